@@ -1,0 +1,1 @@
+"""Arrays and geometry in, frozen results out. No DICOM, sockets or global state."""

@@ -1,0 +1,1 @@
+"""The body model for SAR: outlines, mass and limits."""

@@ -1,0 +1,60 @@
+"""A slice in patient coordinates (LPS, mm), as the header declares them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Vector: TypeAlias = tuple[float, float, float]
+Plane: TypeAlias = Literal["sagittal", "coronal", "axial"]
+
+#: Indexed by the axis (x, y, z) that a plane's normal is nearest to.
+PLANES: tuple[Plane, Plane, Plane] = ("sagittal", "coronal", "axial")
+
+
+def vector(values: ArrayLike) -> Vector:
+    """Three numbers as plain floats."""
+    x, y, z = np.asarray(values, float)
+    return float(x), float(y), float(z)
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """One image. `pixels[row, column]` is float32, finite, and larger where there is more signal."""
+
+    pixels: Floats
+    origin_mm: Vector  #: centre of pixel [0, 0]
+    across: Vector  #: unit vector in which the column index grows
+    down: Vector  #: unit vector in which the row index grows
+    spacing_mm: tuple[float, float]  #: between rows, between columns
+    thickness_mm: float | None = None
+
+    @property
+    def normal(self) -> Floats:
+        (ax, ay, az), (dx, dy, dz) = self.across, self.down
+        return np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx])
+
+    @property
+    def plane(self) -> Plane:
+        """The nearest of the three planes, in the header's coordinates."""
+        return PLANES[int(np.abs(self.normal).argmax())]
+
+    @property
+    def corners_mm(self) -> Floats:
+        """Centres of the four corner pixels, shape (4, 3)."""
+        last_row, last_column = np.subtract(self.pixels.shape, 1)
+        return self.to_patient([0, 0, last_row, last_row], [0, last_column, 0, last_column])
+
+    def to_patient(self, rows: ArrayLike, columns: ArrayLike) -> Floats:
+        """Patient coordinates, shape (..., 3), of fractional pixel indices."""
+        down = np.multiply.outer(np.multiply(rows, self.spacing_mm[0]), self.down)
+        across = np.multiply.outer(np.multiply(columns, self.spacing_mm[1]), self.across)
+        return np.asarray(self.origin_mm + down + across)
+
+    def to_indices(self, points_mm: ArrayLike) -> Floats:
+        """Row, column and signed distance from the plane in mm, shape (..., 3), of patient points."""
+        axes = [np.divide(self.down, self.spacing_mm[0]), np.divide(self.across, self.spacing_mm[1])]
+        return np.asarray(np.subtract(points_mm, self.origin_mm) @ np.column_stack([*axes, self.normal]))

@@ -1,0 +1,154 @@
+"""Parallel slices as one volume on the axes of the patient coordinates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from algorithms.geometry import Floats, Mask, Plane, Slice, Vector, vector
+
+PARALLEL_COSINE = 0.999  # about 2.5 degrees: stations of one scan differ by far less
+SAME_PLACE_MM = 0.5  # nearer slices are repeats or other contrasts of one position
+MIN_POSITIONS = 8  # fewer give no view across the stack
+MIN_DEPTH_MM = 60.0
+MAX_STEP_MM = 25.0  # beyond this, interpolation between slices invents anatomy
+GAPLESS_STEP_RATIO = 1.35  # of the thickness: the usual gap against cross-talk still samples all tissue
+GAPLESS_STEP_MM = 10.5  # any stack this dense measures volume well, whatever its thickness
+FINEST_MM = 3.0  # finer pixels add time and nothing to outlines or landmarks
+MAX_VOXELS = 12_000_000  # a whole body at 4 mm; larger grids are made coarser
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`voxels[z, y, x]`, each index growing along its patient axis, evenly spaced."""
+
+    voxels: Floats
+    imaged: Mask  #: False outside every field of view and inside wide gaps; `voxels` is 0 there
+    origin_mm: Vector  #: x, y, z of the centre of voxel [0, 0, 0]
+    spacing_mm: Vector  #: along x, y, z
+    plane: Plane  #: of the source slices
+    gapless: bool
+
+    def axis_mm(self, axis: int) -> Floats:
+        """Voxel centres along x (0), y (1) or z (2)."""
+        return self.origin_mm[axis] + self.spacing_mm[axis] * np.arange(self.voxels.shape[2 - axis])
+
+
+def parallel_families(slices: Sequence[Slice]) -> list[list[Slice]]:
+    """The slices grouped by their plane's normal, the largest group first."""
+    normals: list[Floats] = []
+    families: list[list[Slice]] = []
+    for image in slices:
+        normal = image.normal
+        for known, family in zip(normals, families, strict=True):
+            if abs(known @ normal) > PARALLEL_COSINE:
+                family.append(image)
+                break
+        else:
+            normals.append(normal)
+            families.append([image])
+    return sorted(families, key=len, reverse=True)
+
+
+def build_stack(slices: Sequence[Slice]) -> Stack | None:
+    """The largest family of parallel slices that is deep and dense enough, or None.
+
+    Slices at one position (repeats, Dixon contrasts, overlapping stations) are averaged.
+    """
+    for family in parallel_families(slices):
+        frame = _frame(family[0])
+        depths = np.array([image.origin_mm for image in family]) @ frame[2]
+        order = np.argsort(depths, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(depths[order]) > SAME_PLACE_MM) + 1)
+        places = np.array([depths[group].mean() for group in groups])
+        if len(places) < MIN_POSITIONS or np.ptp(places) < MIN_DEPTH_MM:
+            continue
+        if np.median(np.diff(places)) <= MAX_STEP_MM:
+            return _assemble([[family[i] for i in group] for group in groups], places, frame)
+    return None
+
+
+def _frame(image: Slice) -> Floats:
+    """Rows: the slice's two directions and its normal, each pointing along its nearest patient axis."""
+    axes = np.array([image.across, image.down, image.normal])
+    nearest = np.abs(axes).argmax(1)
+    axes *= np.sign(axes[range(3), nearest])[:, None]
+    return axes if nearest[0] <= nearest[1] else axes[[1, 0, 2]]
+
+
+def _assemble(groups: list[list[Slice]], places: Floats, frame: Floats) -> Stack:
+    family = [image for group in groups for image in group]
+    steps = np.diff(places)
+    corners = np.concatenate([image.corners_mm for image in family]) @ frame.T
+    low, size = corners.min(0), np.ptp(corners, axis=0)
+    pixel = max(min(family[0].spacing_mm), FINEST_MM)
+    step = float(size[2] / max(1, round(size[2] / max(float(np.median(steps)), FINEST_MM / 2))))
+    coarser = max(1.0, (np.prod(size / (pixel, pixel, step) + 1) / MAX_VOXELS) ** (1 / 3))
+    pixel, step = pixel * coarser, step * coarser
+    width, height, depth = np.floor(size / (pixel, pixel, step) + 1.01).astype(int)
+    voxels = np.zeros((depth, height, width), np.float32)
+    weights = np.zeros_like(voxels)
+    depths = low[2] + step * np.arange(depth)
+    for index, group in enumerate(groups):
+        # Linear interpolation along the normal, as a tent over each slice that stops at wide gaps.
+        before, after = (steps[i] if 0 <= i < len(steps) else step for i in (index - 1, index))
+        before, after = (max(gap, step) if gap <= MAX_STEP_MM else step for gap in (before, after))
+        tent = np.interp(depths - places[index], [-before, 0, after], [0, 1, 0]).astype(np.float32)
+        reached = np.flatnonzero(tent > 1e-3)
+        for image in group:
+            start = np.array([low[0], low[1], places[index]]) @ frame
+            values, inside = resample(image, start, frame[0] * pixel, frame[1] * pixel, (height, width))
+            for layer in reached:
+                voxels[layer] += tent[layer] * values
+                weights[layer] += tent[layer] * inside
+    imaged = weights > 0
+    np.divide(voxels, weights, out=voxels, where=imaged)
+    thickness = family[0].thickness_mm or 0.0
+    gapless = bool(steps.max() <= min(MAX_STEP_MM, max(GAPLESS_STEP_MM, GAPLESS_STEP_RATIO * thickness)))
+    volume, imaged, origin, spacing = _on_patient_axes(
+        voxels, imaged, low @ frame, frame * np.array([pixel, pixel, step])[:, None]
+    )
+    return Stack(volume, imaged, origin, spacing, family[0].plane, gapless)
+
+
+def _on_patient_axes(
+    voxels: Floats, imaged: Mask, origin: Floats, steps: Floats
+) -> tuple[Floats, Mask, Vector, Vector]:
+    """Reorder a grid whose last, middle and first index advance by the rows of `steps`."""
+    lengths = np.linalg.norm(steps, axis=1)
+    if (np.abs(steps).max(1) / lengths).min() > 1 - 1e-6:
+        order = np.abs(steps).argmax(0)
+        axes = (2 - order)[::-1]
+        aligned = np.ascontiguousarray(voxels.transpose(axes)), np.ascontiguousarray(imaged.transpose(axes))
+        return *aligned, vector(origin), vector(lengths[order])
+    corners = origin + (np.array(list(np.ndindex(2, 2, 2))) * np.subtract(voxels.shape[::-1], 1)) @ steps
+    low, size = corners.min(0), np.ptp(corners, axis=0)
+    spacing = lengths[(np.abs(steps) / lengths[:, None]).argmax(0)]
+    spacing = spacing * max(1.0, (np.prod(size / spacing + 1) / MAX_VOXELS) ** (1 / 3))
+    inverse = np.linalg.inv(steps.T)
+    matrix, offset = (inverse * spacing)[::-1, ::-1], (inverse @ (low - origin))[::-1]
+    shape = tuple((size / spacing + 1).astype(int)[::-1])
+    inside = ndimage.affine_transform(imaged, matrix, offset, shape, order=0, mode="grid-constant")
+    turned = ndimage.affine_transform(voxels, matrix, offset, shape, order=1, mode="nearest")
+    return turned * inside, inside, vector(low), vector(spacing)
+
+
+def resample(
+    image: Slice, start_mm: Floats, across_mm: Floats, down_mm: Floats, shape: tuple[int, int]
+) -> tuple[Floats, Mask]:
+    """A slice on another grid in its own plane, averaged where that is coarser, and where it was imaged."""
+    start, down, across = image.to_indices([start_mm, start_mm + down_mm, start_mm + across_mm])[:, :2]
+    matrix = np.column_stack([down - start, across - start])
+    pixels = image.pixels
+    if pixels.shape == shape and np.abs(matrix - np.eye(2)).max() < 1e-4 and np.abs(start).max() < 0.01:
+        return pixels, np.ones(shape, bool)
+    window = np.rint(np.linalg.norm(matrix, axis=1)).astype(int)
+    if window.max() > 1:
+        window = np.maximum(window, 1)
+        pixels = ndimage.uniform_filter(pixels, window, mode="nearest")
+        start = start + np.where(window % 2, 0, 0.5)  # an even window is centred half a pixel earlier
+    indices = np.tensordot(matrix, np.indices(shape), 1) + start[:, None, None]
+    limits = np.array(image.pixels.shape)[:, None, None]
+    inside = ((indices >= -0.51) & (indices <= limits - 0.49)).all(0)
+    return ndimage.map_coordinates(pixels, indices, order=1, mode="nearest") * inside, inside

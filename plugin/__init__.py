@@ -1,0 +1,1 @@
+"""The node, its configuration, the command line and the web page."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The reference data beside the checkout."""
+    if not (SHARED / "bodies").is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return SHARED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where CI provides every tool and data set, a skip means that something was not tested."""
+    report = yield
+    if report.skipped and os.environ.get("SCOUTMARK_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped although SCOUTMARK_NO_SKIPS is set: {report.longrepr}"
+    return report

@@ -1,0 +1,1 @@
+"""Training of the models that `algorithms` runs. Needs the `train` extra."""

@@ -1,0 +1,18 @@
+"""Who is left out of training, so that accuracy is measured on people whom no model has seen."""
+
+#: Used to choose thresholds and uncertainties, never to train.
+CALIBRATION_SUBJECTS = frozenset({
+    "OpenKBP pt_30", "OpenKBP pt_96", "OpenKBP pt_182", "OpenKBP pt_256", "OpenKBP pt_311",
+    "msd-heart-03", "msd-heart-12", "Lung_Dx-A0001", "HCC_007", "uta4-p3", "vs-seg-001",
+    "TotalSegmentator test CT", "spine-generic-unf-tutorial-03", "STS_028",
+})  # fmt: skip
+
+#: Used only to measure.
+TEST_SUBJECTS = frozenset({
+    "OpenKBP pt_62", "OpenKBP pt_84", "OpenKBP pt_122", "OpenKBP pt_172", "OpenKBP pt_207",
+    "OpenKBP pt_276", "OpenKBP pt_299", "OpenKBP pt_334", "msd-heart-07", "msd-heart-16",
+    "C3N-00249", "CRLM-CT-1006", "Pelvic-Ref-002", "fnndsc-1", "cmb-crc-1", "VisibleHuman-female",
+    "spine-generic-unf-tutorial-05", "sct-ms", "STS_047", "STS_044",
+})  # fmt: skip
+
+HELD_OUT_SUBJECTS = CALIBRATION_SUBJECTS | TEST_SUBJECTS
