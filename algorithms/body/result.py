@@ -1,8 +1,165 @@
-"""Figures of the body model."""
+"""What the body model gives: figures, curves, outlines, masks and the SAR table.
+
+Coordinates are the header's patient coordinates (LPS, mm), as in every result, so the head may lie towards
+either end of z. None means that the images do not give the figure. Arrays hold no NaN. Every sentence
+(`ADVICE`, `Body.cautions`, `Check.reason`, `SarTable.reason`) is ASCII, and ready to show as it is.
+
+The surface is made on demand, by `algorithms.body.surface.surface_mesh(body) -> Mesh | None`.
+"""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algorithms.geometry import Floats, Mask, Vector
+
+if TYPE_CHECKING:
+    from algorithms.result import RegionName
+
+#: For every output that shows a figure of the body model.
+ADVICE = "Advice, never a clearance: the scanner's own SAR supervision applies."
+
+Tissue: TypeAlias = Literal["body", "lung"]
+#: "confirmed" needs a scan from head to toe; "unchecked" is neither for nor against the typed value.
+Verdict: TypeAlias = Literal["confirmed", "contradicted", "unchecked", "not_typed"]
+LimitName: TypeAlias = Literal["whole_body", "exposed_part", "head"]
+MassSource: TypeAlias = Literal["images", "typed"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and the interval that should hold the truth. The field that holds it names the unit."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Check:
+    """What the images say of Patient's Weight (kg) or Patient's Size (m)."""
+
+    verdict: Verdict = "not_typed"
+    typed: float | None = None
+    reason: str | None = None  #: a sentence with the figures; None only when nothing was typed
+
+
+@dataclass(frozen=True)
+class RegionFigures:
+    name: "RegionName"
+    volume_l: float  #: of all that lies at the region's levels, arms and lungs included
+    mass_kg: float
+    complete: bool  #: False where the scan or the field of view holds only part of the region
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Curves along the body: one value for each axial level of the stack."""
+
+    z_mm: Floats  #: ascending, evenly spaced
+    area_cm2: Floats  #: cross-section, lungs included
+    lung_area_cm2: Floats
+    mass_kg_per_m: Floats
+    #: Absorbed power per mass in a uniform field, over its largest value in this scan: 0 to 1.
+    relative_heating: Floats
+    cut: Mask  #: True where the body reaches the edge of the field of view, so the values are too low
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """One closed curve in an axial plane. A level has one for each separate part (trunk, arm, leg, lung)."""
+
+    tissue: Tissue
+    z_mm: float  #: one of `Profile.z_mm`
+    points_mm: Floats  #: shape (n, 3); the last point joins the first
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """Boolean arrays `[z, y, x]`, each index growing along its patient axis (LPS; NIfTI wants RAS)."""
+
+    body: Mask  #: includes the lungs
+    lung: Mask
+    origin_mm: Vector  #: x, y, z of the centre of voxel [0, 0, 0]
+    spacing_mm: Vector  #: along x, y, z
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """A watertight surface of head and trunk, closed by a flat cap at either end."""
+
+    vertices_mm: Floats  #: shape (n, 3)
+    triangles: NDArray[np.intp]  #: shape (m, 3), into the vertices; anticlockwise seen from outside
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits of IEC 60601-2-33 in one operating mode, at one table position."""
+
+    whole_body_w_per_kg: float
+    exposed_part_w_per_kg: float | None  #: None without the patient's mass
+    head_w_per_kg: float | None  #: None where the head is outside the coil
+    #: The limit that a rising field reaches first. None without the patient's mass, or where the head is
+    #: in the coil and its mass is unknown.
+    binding: LimitName | None
+
+
+@dataclass(frozen=True, eq=False)
+class TablePosition:
+    centre_z_mm: float  #: the level at the middle of the coil
+    exposed_mass_kg: float  #: inside the coil
+    exposed_ratio: float | None  #: R, exposed mass over the patient's mass; None without the latter
+    head_mass_kg: float | None  #: of the part of the head inside the coil: 0 if none, None if unknown
+    neck_in_coil: bool | None  #: None where the images do not tell where the neck is
+    normal: Limits
+    first_level: Limits
+    #: Absorbed power per mass at each level in the coil, over its mean in the coil (1 is that mean).
+    relative_heating: Floats
+    heating_z_mm: Floats  #: the levels of `relative_heating`, ascending
+    peak_heating: float  #: the largest of `relative_heating`
+    peak_heating_z_mm: float
+
+
+@dataclass(frozen=True)
+class SarTable:
+    """For the physicist: it belongs in the JSON and a plot, and goes to the PACS only when configured."""
+
+    coil_length_mm: float
+    patient_mass_kg: float | None = None  #: the mass behind R; never a contradicted weight
+    patient_mass_source: MassSource | None = None
+    head_mass_kg: float | None = None  #: of the whole head, when all of it was imaged
+    positions: tuple[TablePosition, ...] = ()  #: by ascending z; none where the coil overhangs the scan
+    reason: str | None = None  #: why positions or their figures are left out
 
 
 @dataclass(frozen=True)
 class Body:
-    imaged_volume_l: float
+    imaged_volume_l: float  #: only what was imaged; the lungs count as body
+    imaged_mass_kg: float  #: only what was imaged, with lung at its own density
+    lung_volume_l: float  #: only what was imaged
+    head_to_toe: bool  #: the scan holds both the top of the head and the end of the feet
+    cut_by_field_of_view: bool  #: the body reaches the side of the images somewhere: see `Profile.cut`
+    profile: Profile
+    masks: Masks
+    sar: SarTable
+    outlines: tuple[Outline, ...] = ()  #: by ascending z
+    regions: tuple[RegionFigures, ...] = ()  #: from head to toe
+    neck_circumference_mm: float | None = None
+    height_m: Estimate | None = None  #: only from head to toe
+    mass_kg: Estimate | None = None  #: of the whole body: only from head to toe, and if little is cut off
+    weight_check: Check = Check()
+    size_check: Check = Check()
+    trunk_z_mm: tuple[float, float] | None = None  #: the levels of head and trunk, lower z first
+    #: What a reader must know about these figures: a contradicted entry first, then what was not imaged.
+    #: `ADVICE` is not among them.
+    cautions: tuple[str, ...] = ()
+
+    def outlines_at(self, z_mm: float) -> tuple[Outline, ...]:
+        """The outlines of the axial level nearest to `z_mm`; none if that lies outside the stack."""
+        levels = self.profile.z_mm
+        nearest = float(levels[np.abs(levels - z_mm).argmin()])
+        if abs(nearest - z_mm) > self.masks.spacing_mm[2]:
+            return ()
+        return tuple(outline for outline in self.outlines if outline.z_mm == nearest)
