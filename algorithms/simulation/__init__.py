@@ -1,0 +1,1 @@
+"""Simulated patients and test objects, for the demo, the tests and training."""
