@@ -7,6 +7,9 @@ from pydicom import Dataset
 from algorithms.geometry import Slice
 from algorithms.result import Declared
 
+#: The Manufacturer of every object that we write, by which it is known when it comes back.
+PRODUCT = "Scoutmark"
+
 
 @dataclass(frozen=True)
 class Source:

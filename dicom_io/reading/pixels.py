@@ -1,0 +1,147 @@
+"""Stored pixels to signal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydicom import config, uid
+from pydicom.pixels import get_decoder
+
+from algorithms.geometry import Floats
+from dicom_io.reading.frames import Frame
+from dicom_io.reading.limits import MAX_FRAME_SIDE, MAX_FRAMES, MAX_PIXELS, UnreadableError
+from dicom_io.reading.parsing import UNDEFINED_LENGTH, Header, PixelData, read_pixel_bytes, refusing
+
+NATIVE_SYNTAXES = frozenset(uid.UncompressedTransferSyntaxes)
+#: The pydicom plugin for each compressed transfer syntax that the default install reads.
+CODECS: dict[str, str] = {
+    uid.RLELossless: "pydicom",
+    uid.JPEGLosslessSV1: "gdcm",
+    uid.JPEGLossless: "gdcm",
+    uid.JPEGLSLossless: "pyjpegls",
+    uid.JPEGLSNearLossless: "pyjpegls",
+    uid.JPEG2000Lossless: "pillow",
+    uid.JPEG2000: "pillow",
+    uid.JPEGBaseline8Bit: "pillow",
+}
+MAX_SIGNAL = 1e15  # its square, summed over a scan, still fits float32
+_END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
+_TRUNCATED = "it is truncated: its pixel data is incomplete"
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """All that is needed to decode the pixels without parsing the header again."""
+
+    transfer_syntax_uid: str
+    pixel_data: PixelData
+    frames: int
+    rows: int
+    columns: int
+    bits_allocated: int
+    bits_stored: int
+    signed: bool
+    inverted: bool  #: MONOCHROME1
+
+    @property
+    def pixels(self) -> int:
+        return self.frames * self.rows * self.columns
+
+    @property
+    def native_bytes(self) -> int:
+        return self.pixels * self.bits_allocated // 8
+
+
+def read_layout(header: Header) -> Layout:
+    top, syntax, place = header.elements, header.transfer_syntax_uid, header.pixel_data
+    if place is None:
+        raise UnreadableError("it is truncated, or was saved without its pixel data")
+    if syntax not in NATIVE_SYNTAXES and syntax not in CODECS:
+        name = uid.UID(syntax[:64], config.IGNORE).name
+        raise UnreadableError(f"its transfer syntax, {name!r}, is not supported: export it uncompressed")
+    rows, columns, bits = top.unsigned("Rows"), top.unsigned("Columns"), top.unsigned("BitsAllocated")
+    frames, stored = int(top.number("NumberOfFrames") or 1), top.unsigned("BitsStored") or bits
+    if not rows or not columns or frames < 1 or bits not in (8, 16, 32) or not stored or stored > bits:
+        raise UnreadableError("it lacks valid Rows, Columns, Number of Frames, Bits Allocated or Bits Stored")
+    if max(rows, columns) > MAX_FRAME_SIDE:
+        raise UnreadableError(
+            f"its frames have {rows} x {columns} pixels; the limit is {MAX_FRAME_SIDE} a side"
+        )
+    check_size("it", frames, frames * rows * columns)
+    signed, inverted = top.unsigned("PixelRepresentation") == 1, top.text("PhotometricInterpretation")
+    layout = Layout(syntax, place, frames, rows, columns, bits, stored, signed, inverted == "MONOCHROME1")
+    if syntax in NATIVE_SYNTAXES:
+        if place.length == UNDEFINED_LENGTH:
+            raise UnreadableError("its pixel data is compressed, but no transfer syntax says how")
+        if not 0 <= place.length - layout.native_bytes < columns * bits // 8 + 1:
+            raise UnreadableError(
+                f"its pixel data has {place.length:,} bytes, where the header needs {layout.native_bytes:,}"
+            )
+        if place.deflated_from is None and header.file_bytes < place.offset + layout.native_bytes:
+            raise UnreadableError(_TRUNCATED)
+    return layout
+
+
+def check_size(subject: str, frames: int, pixels: int) -> None:
+    if frames > MAX_FRAMES:
+        raise UnreadableError(f"{subject} has {frames:,} frames; the limit is {MAX_FRAMES:,}")
+    if pixels > MAX_PIXELS:
+        raise UnreadableError(f"{subject} has {pixels:,} pixels; the limit is {MAX_PIXELS:,}")
+
+
+def decode(path: Path, layout: Layout) -> list[NDArray[Any]]:
+    """The stored values of each frame."""
+    with refusing("its pixel data is damaged"):
+        frames = list(
+            _native(path, layout) if layout.transfer_syntax_uid in NATIVE_SYNTAXES else _coded(path, layout)
+        )
+    if len(frames) != layout.frames:
+        raise UnreadableError(f"its pixel data holds {len(frames)} frames, not {layout.frames}")
+    return frames
+
+
+def _native(path: Path, layout: Layout) -> NDArray[Any]:
+    data = read_pixel_bytes(path, layout.pixel_data, layout.native_bytes + layout.native_bytes % 2)
+    if len(data) < layout.native_bytes:
+        raise UnreadableError(_TRUNCATED)
+    big_endian = layout.transfer_syntax_uid == uid.ExplicitVRBigEndian
+    if big_endian and layout.pixel_data.vr == "OW":  # swapped word by word, whatever the size of a pixel
+        data, big_endian = np.frombuffer(data, "u2").byteswap().tobytes(), False
+    dtype = f"{'>' if big_endian else '<'}{'i' if layout.signed else 'u'}{layout.bits_allocated // 8}"
+    values = np.frombuffer(data, dtype, layout.pixels).reshape(layout.frames, layout.rows, layout.columns)
+    unused = layout.bits_allocated - layout.bits_stored  # may hold overlays, and no sign
+    return values << unused >> unused if unused else values
+
+
+def _coded(path: Path, layout: Layout) -> Iterator[NDArray[Any]]:
+    most = min(path.stat().st_size, 2 * layout.native_bytes + 2**20)  # no codec doubles the size
+    data = read_pixel_bytes(path, layout.pixel_data, most)
+    if _END_OF_FRAGMENTS not in data:
+        raise UnreadableError(_TRUNCATED)
+    decoded = get_decoder(layout.transfer_syntax_uid).iter_array(
+        data,
+        decoding_plugin=CODECS[layout.transfer_syntax_uid],
+        rows=layout.rows,
+        columns=layout.columns,
+        number_of_frames=layout.frames,
+        samples_per_pixel=1,
+        bits_allocated=layout.bits_allocated,
+        bits_stored=layout.bits_stored,
+        pixel_representation=int(layout.signed),
+        photometric_interpretation="MONOCHROME2",
+    )
+    return (values for _, (values, _) in zip(range(layout.frames), decoded, strict=False))
+
+
+def to_signal(stored: NDArray[Any], frame: Frame, inverted: bool) -> Floats:
+    """Rescaled float32 values. A MONOCHROME1 frame is negated, and the caller moves its floor to zero."""
+    if max(abs(frame.slope) * 2.0 ** (8 * stored.itemsize), abs(frame.intercept)) > MAX_SIGNAL:
+        raise UnreadableError("its Rescale Slope or Rescale Intercept is out of range")
+    values = stored.astype(np.float32)
+    if frame.slope != 1 or frame.intercept:
+        values *= frame.slope
+        values += frame.intercept
+    return np.negative(values, out=values) if inverted else values
