@@ -1,0 +1,40 @@
+"""The audit trail: one JSON line for each association, result and deletion. No patient name or ID."""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeAlias
+
+from plugin.node.folder import private
+
+Clock: TypeAlias = Callable[[], float]  #: seconds since 1970
+
+log = logging.getLogger("scoutmark")
+
+
+class Audit:
+    """Appends to one file a day, and repeats each line in the log."""
+
+    def __init__(self, folder: Path, clock: Clock = time.time) -> None:
+        self._folder, self._clock = folder, clock
+
+    def record(self, event: str, **facts: object) -> None:
+        now = datetime.fromtimestamp(self._clock(), UTC)
+        # JSON in ASCII keeps a sender's line breaks and terminal escapes as text.
+        line = json.dumps({"time": now.isoformat(timespec="milliseconds"), "event": event, **facts})
+        log.info("%s %s", event, json.dumps(facts))
+        try:
+            with open(self._folder / f"{now:%Y-%m-%d}.jsonl", "ab", buffering=0, opener=private) as file:
+                file.write(f"{line}\n".encode())
+        except OSError as error:
+            log.error("The audit file cannot be written: %s", error.strerror)
+
+    def forget_before(self, moment: float) -> None:
+        last_day = f"{datetime.fromtimestamp(max(moment, 0), UTC):%Y-%m-%d}"
+        for path in sorted(self._folder.glob("????-??-??.jsonl")):
+            if path.stem < last_day:
+                path.unlink()
+                self.record("deletion", what="audit", day=path.stem, why="expired")

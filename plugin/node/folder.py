@@ -1,0 +1,124 @@
+"""The data folder: its layout, its format version, and the lock that keeps a second node out."""
+
+import os
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+SPOOL_FORMAT = 1
+
+
+class DataFolderError(Exception):
+    """The data folder cannot be used, for a reason that the administrator can mend."""
+
+
+def check_format(path: Path, found: int, known: int) -> None:
+    if found > known:
+        raise DataFolderError(
+            f"{path} has format {found}, and this release knows formats up to {known}. "
+            "Install the release that wrote it, or restore the copy made before the upgrade."
+        )
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for files that only the service's user may read."""
+    return os.open(path, flags, 0o600)
+
+
+def sync(path: Path) -> None:
+    """Put a file's content, or a folder's list of names, on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def fresh_name() -> str:
+    """No name on disk comes from a sender, so no UID can lead out of the folder."""
+    return secrets.token_hex(12)
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "scoutmark.db"
+
+    @property
+    def spool(self) -> Path:
+        return self.root / "spool"
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def audit(self) -> Path:
+        return self.root / "audit"
+
+    def claim(self) -> BinaryIO:
+        """Make or check the folder, and lock it until the returned file is closed or the process ends."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.check_owner()
+        lock = self._lock()
+        if lock is None:
+            time.sleep(0.5)  # `in_use` holds the lock for a moment, and so does a node that was just killed
+            lock = self._lock()
+        if lock is None:
+            raise DataFolderError(f"Another node is already running on {self.root}.")
+        try:
+            self._lay_out()
+        except BaseException:
+            lock.close()
+            raise
+        return lock
+
+    def in_use(self) -> bool:
+        lock = self._lock()
+        if lock:
+            lock.close()
+        return lock is None
+
+    def check_owner(self) -> None:
+        """Files that another user (root, usually) made here would be closed to the service."""
+        owner = self.root.stat().st_uid
+        if owner != os.geteuid():
+            raise DataFolderError(f"{self.root} belongs to another user (uid {owner}). Run this as that user.")
+
+    def _lock(self) -> BinaryIO | None:
+        import fcntl  # here, so that the other commands load where there is none
+
+        lock = open(self.root / "lock", "ab", opener=private)  # noqa: SIM115
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            return None
+        return lock
+
+    def _lay_out(self) -> None:
+        marker = self.spool / "FORMAT"
+        folders = (self.spool, self.results, self.audit)
+        if marker.exists() and (found := marker.read_text().strip()):
+            if not found.isdecimal():
+                raise DataFolderError(f"{marker} is damaged: it should hold a number.")
+            check_format(self.spool, int(found), SPOOL_FORMAT)
+        else:
+            # The node deletes what it does not know in these folders, so they must be its own.
+            for folder in folders:
+                if any(path != marker for path in folder.glob("*")):
+                    raise DataFolderError(f"{folder} holds files that are not the node's. Set another data_dir.")
+            self.spool.mkdir(mode=0o700, exist_ok=True)
+            with open(marker, "w", opener=private) as file:
+                file.write(f"{SPOOL_FORMAT}\n")
+        for folder in folders:
+            folder.mkdir(mode=0o700, exist_ok=True)
+            folder.chmod(0o700)
+        for path in (marker, self.spool, self.root, self.root.parent):
+            if os.access(path, os.R_OK):
+                sync(path)
