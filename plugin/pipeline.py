@@ -7,6 +7,7 @@ from pathlib import Path
 from algorithms.analysis import Models, analyse
 from algorithms.result import Result
 from dicom_io.reading import DicomObject, load_scan
+from dicom_io.reading.pixels import Decoder, decode
 from dicom_io.scan import Scan
 from dicom_io.writing import Options, Outputs, Revision, write_outputs
 
@@ -28,7 +29,9 @@ class Analysis:
         )
 
 
-def analyse_files(files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float) -> Analysis:
+def analyse_files(
+    files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float, decoder: Decoder = decode
+) -> Analysis:
     """Raises UnreadableError, whose message names the file and the cause, when the scan is refused."""
-    scan = load_scan(files)
+    scan = load_scan(files, decoder)
     return Analysis(scan, analyse(scan.slices, scan.declared, models, coil_length_mm), models.fingerprint)

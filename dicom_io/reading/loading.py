@@ -11,7 +11,7 @@ from dicom_io.reading.declared import read_declared
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.objects import DAMAGED, DicomObject, read_object
 from dicom_io.reading.parsing import parse_header, refusing
-from dicom_io.reading.pixels import check_size, decode, to_signal
+from dicom_io.reading.pixels import Decoder, check_size, decode, to_signal
 from dicom_io.scan import Scan, Source
 
 
@@ -27,7 +27,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise UnreadableError(refusal(path, error)) from error
 
 
-def load_scan(files: Sequence[Path | DicomObject]) -> Scan:
+def load_scan(files: Sequence[Path | DicomObject], decoder: Decoder = decode) -> Scan:
     """Read one group of `group_scans`. Raises UnreadableError, which names the file and the cause.
 
     One unreadable image refuses the scan, since an answer from the rest would pass for the whole.
@@ -41,7 +41,7 @@ def load_scan(files: Sequence[Path | DicomObject]) -> Scan:
         sum(image.facts.frames for image in images),
         sum(image.facts.pixels for image in images),
     )
-    slices, sources = _decode_all(images)
+    slices, sources = _decode_all(images, decoder)
     if not slices:
         raise UnreadableError(refusal(first.path, "its scan has only phase, real or imaginary images"))
     with _naming(first.path), refusing(DAMAGED), first.path.open("rb") as file:
@@ -90,7 +90,7 @@ def _images(files: Sequence[Path | DicomObject]) -> list[DicomObject]:
     return [unique[key] for key in sorted(unique)]
 
 
-def _decode_all(images: Sequence[DicomObject]) -> tuple[list[Slice], list[Source]]:
+def _decode_all(images: Sequence[DicomObject], decoder: Decoder) -> tuple[list[Slice], list[Source]]:
     slices, sources = [], []
     negated: dict[str, list[Slice]] = {}
     for image in images:
@@ -99,7 +99,7 @@ def _decode_all(images: Sequence[DicomObject]) -> tuple[list[Slice], list[Source
             continue
         with _naming(image.path):
             for number, (frame, stored) in enumerate(
-                zip(image.frames, decode(image.path, layout), strict=True), 1
+                zip(image.frames, decoder(image.path, layout), strict=True), 1
             ):
                 if not frame.magnitude:
                     continue

@@ -1,9 +1,9 @@
 """Stored pixels to signal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ CODECS: dict[str, str] = {
     uid.JPEGBaseline8Bit: "pillow",
 }
 MAX_SIGNAL = 1e15  # its square, summed over a scan, still fits float32
+DAMAGED_PIXELS = "its pixel data is damaged"
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
 _TRUNCATED = "it is truncated: its pixel data is incomplete"
 
@@ -53,6 +54,9 @@ class Layout:
     @property
     def native_bytes(self) -> int:
         return self.pixels * self.bits_allocated // 8
+
+
+Decoder: TypeAlias = Callable[[Path, Layout], list[NDArray[Any]]]
 
 
 def read_layout(header: Header) -> Layout:
@@ -94,7 +98,7 @@ def check_size(subject: str, frames: int, pixels: int) -> None:
 
 def decode(path: Path, layout: Layout) -> list[NDArray[Any]]:
     """The stored values of each frame."""
-    with refusing("its pixel data is damaged"):
+    with refusing(DAMAGED_PIXELS):
         frames = list(
             _native(path, layout) if layout.transfer_syntax_uid in NATIVE_SYNTAXES else _coded(path, layout)
         )

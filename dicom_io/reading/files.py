@@ -1,0 +1,86 @@
+"""The files that a user means by files, folders and DICOMDIRs."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydicom.uid import MediaStorageDirectoryStorage
+
+from dicom_io.reading.limits import UnreadableError
+from dicom_io.reading.parsing import parse_header, refusing
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    path: Path
+    expected: bool  #: named by the user or a DICOMDIR, or called like a DICOM file: it must be readable
+
+
+def find_files(paths: Iterable[Path]) -> list[Found]:
+    """Each file once. A folder that cannot be listed is returned as a file, so that opening it tells why."""
+    found: dict[str, Found] = {}
+    folders: set[str] = set()
+    for path in paths:
+        if path.is_dir():
+            files: Iterable[Found] = _walk(path, folders)
+        else:
+            files = [Found(file, True) for file in _referenced(path) or [path]]
+        for file in files:
+            key = os.path.abspath(file.path)
+            if file.expected or key not in found:
+                found[key] = file
+    return list(found.values())
+
+
+def _walk(top: Path, seen: set[str]) -> Iterator[Found]:
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        if (real := os.path.realpath(folder)) in seen:  # links may form a loop
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+            pending += [Path(entry) for entry in reversed(entries) if os.path.isdir(entry)]
+        except OSError:
+            yield Found(folder, True)
+            continue
+        for entry in entries:
+            # macOS leaves a "._" companion beside each file that it copies.
+            expected = entry.name.lower().endswith((".dcm", ".ima")) and not entry.name.startswith("._")
+            if os.path.isfile(entry) or (expected and not os.path.exists(entry)):
+                yield Found(Path(entry), expected)
+
+
+def _referenced(path: Path) -> list[Path]:
+    """The files that a DICOMDIR lists; none for any other file."""
+    try:
+        with refusing("it is damaged"), path.open("rb") as file:
+            header = parse_header(file)
+            if header.meta.text("MediaStorageSOPClassUID") != MediaStorageDirectoryStorage:
+                return []
+            records = header.elements.items("DirectoryRecordSequence")
+    except UnreadableError:
+        return []  # reading it as an image reports the fault
+
+    @cache
+    def names(folder: Path) -> dict[str, str]:
+        """Discs are often mounted in lower case, or with the version suffix of ISO 9660."""
+        try:
+            return {name.upper().removesuffix(";1").rstrip("."): name for name in os.listdir(folder)}
+        except OSError:
+            return {}
+
+    files = []
+    for record in records:
+        parts = record.text("ReferencedFileID").replace("/", "\\").split("\\")
+        file_path = path.parent
+        for part in parts:
+            if part.strip(". "):  # never above the DICOMDIR's own folder
+                file_path /= names(file_path).get(part.upper(), part)
+        if file_path != path.parent:
+            files.append(file_path)
+    return files

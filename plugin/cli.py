@@ -1,0 +1,91 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # its tracebacks can show variables, and so patient data
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"scoutmark {version('scoutmark')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find how the patient lies, and where head, neck and lungs are, in MR localizers.
+
+    Advisory, not for diagnosis.
+    """
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where the files go.")] = Path(
+        "scoutmark-demo"
+    ),
+    web: Annotated[bool, typer.Option("--web", help="Send more patients, and serve the page.")] = False,
+) -> None:
+    """Send a simulated patient through a real node on loopback, and keep the picture that comes back."""
+    _make_folder(out)
+    from plugin.demo import DemoError, run_demo
+
+    try:
+        run_demo(out, web=web)
+    except (DemoError, OSError) as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def locate(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", exists=True, readable=False, help="Files, folders or DICOMDIRs."),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Write reports, pictures and JSON under DIR."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each scan.")] = False,
+    models: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="Use models that you trained."),
+    ] = None,
+    coil_length_mm: Annotated[
+        int, typer.Option(metavar="MM", min=100, max=2500, help="Of the transmit coil, for the SAR table.")
+    ] = 600,
+) -> None:
+    """Analyse DICOM files. The exit status is 0 when every scan was analysed, and 1 when one was refused."""
+    from algorithms.analysis import load_models
+    from plugin.locate import Job
+    from plugin.locate import locate as locate_files
+
+    try:
+        job = Job(load_models(models), float(coil_length_mm), out)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--models") from None
+    if out:
+        _make_folder(out)
+    raise typer.Exit(locate_files(paths, job, as_json=as_json))
+
+
+def _make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise typer.BadParameter(f"{out}: {error.strerror}", param_hint="--out") from None
