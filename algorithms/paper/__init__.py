@@ -1,1 +1,1 @@
-"""The method of Wachinger, Keil and Navab (2005), for axial stacks."""
+"""Positioning from an axial pre-scan, after Wachinger, Keil and Navab 2005 (docs/paper-method.md)."""

@@ -1,0 +1,105 @@
+"""Eigenslices, the Mahalanobis distance to six classes, and the trust they earn (paper, section 3)."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from algorithms.geometry import Floats
+from algorithms.paper.sections import FULL_SIGNAL
+
+SliceClass: TypeAlias = Literal["head", "chest", "abdomen", "hip", "upper_leg", "feet"]
+CLASSES: tuple[SliceClass, ...] = get_args(SliceClass)
+
+FILE_NAME = "eigenslices.npz"
+FORMAT_VERSION = 1
+SIDE = 16
+COMPONENTS = 50
+WINDOW_MM = 500.0  # of a thumbnail, for an adult
+VARIANCE_FLOOR = 0.003  # in every direction: a class of few people must not be infinitely sure of itself
+MAX_DISTANCE = 2.0  # in class averages: a slice further away belongs to no class
+MIN_MARGIN = 0.1  # in class averages, by which the rival class must be further away
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenslices:
+    mean: Floats  #: (256,), of a supine body
+    components: Floats  #: (components, 256)
+    class_means: Floats  #: (6, components)
+    whitening: Floats  #: (6, components, components), a root of each class's inverse covariance
+    average_distances: Floats  #: (6,), of each class's own slices
+
+    def distances(self, thumbnails: Floats) -> Floats:
+        """To each class, in units of its average, shape (slices, 6), in whichever posture fits best."""
+        turned = np.stack([np.rot90(thumbnails, turns, (1, 2)) for turns in range(4)])
+        scores = (turned.reshape(-1, SIDE * SIDE) - self.mean) @ self.components.T
+        lengths = np.linalg.norm((scores - self.class_means[:, None]) @ self.whitening, axis=2)
+        return np.asarray(lengths.reshape(len(CLASSES), 4, -1).min(1).T / self.average_distances)
+
+
+def thumbnails(levels: Floats, pixel_mm: tuple[float, float], centre_mm: Floats, window_mm: float) -> Floats:
+    """16 x 16 averages of a window about `centre_mm` (x, y from the first pixel), the same for all slices.
+
+    `levels` are pixels in thresholds. Tissue saturates, so that shape shows and the contrast does not.
+    """
+    cell_mm = window_mm / SIDE
+    shares = []
+    for count, pixel, centre in zip(levels.shape[:0:-1], pixel_mm, centre_mm, strict=True):
+        edges = centre + cell_mm * (np.arange(SIDE + 1) - SIDE / 2)
+        covered = np.clip(edges[:, None] - pixel * (np.arange(count) - 0.5), 0, pixel)
+        shares.append((np.diff(covered, axis=0) / cell_mm).astype(np.float32))
+    filled = (np.clip(levels, 1, FULL_SIGNAL) - 1) / (FULL_SIGNAL - 1)
+    return np.asarray(shares[1] @ filled @ shares[0].T)
+
+
+def fit(images: Floats, classes: Floats, components: int = COMPONENTS) -> Eigenslices:
+    """From thumbnails of supine bodies and the index of each one's class."""
+    rows = images.reshape(len(images), -1).astype(float)
+    mean = rows.mean(0)
+    axes = np.linalg.eigh(np.cov(rows.T))[1][:, ::-1][:, :components].T
+    scores = (rows - mean) @ axes.T
+    means, whitening, averages = [], [], []
+    for index, name in enumerate(CLASSES):
+        own = scores[classes == index]
+        if len(own) <= components:
+            raise ValueError(f"The class {name} has {len(own)} slices and needs more than {components}.")
+        variances, directions = np.linalg.eigh(np.cov(own.T))
+        means.append(own.mean(0))
+        whitening.append(directions / np.sqrt(variances + VARIANCE_FLOOR))
+        averages.append(np.linalg.norm((own - means[-1]) @ whitening[-1], axis=1).mean())
+    return Eigenslices(*(np.array(part, np.float32) for part in (mean, axes, means, whitening, averages)))
+
+
+def trust_per_mm(distances: Floats, wanted: SliceClass, rival: SliceClass) -> Floats:
+    """The paper's figure 12: a slice q averages from its class adds 1/q, if the rival is clearly further."""
+    own, other = distances[:, CLASSES.index(wanted)], distances[:, CLASSES.index(rival)]
+    return np.where((other - own > MIN_MARGIN) & (own < MAX_DISTANCE), 1 / np.maximum(own, 1), 0.0)
+
+
+def save(model: Eigenslices, path: Path) -> None:
+    with path.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, format_version=FORMAT_VERSION, **vars(model))
+
+
+def load(path: Path) -> Eigenslices:
+    """Raises ValueError, naming the file and the cause, if it is unusable."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            if (version := arrays["format_version"].item()) != FORMAT_VERSION:
+                raise ValueError(f"it has format {version}, and this release reads format {FORMAT_VERSION}")
+            parts = {name: arrays[name].astype(np.float32) for name in Eigenslices.__annotations__}
+        count, classes = len(parts["components"]), len(CLASSES)
+        shapes = [(SIDE**2,), (count, SIDE**2), (classes, count), (classes, count, count), (classes,)]
+        if count == 0 or [part.shape for part in parts.values()] != shapes:
+            raise ValueError("its arrays do not fit together")
+        if (
+            not all(np.isfinite(part).all() for part in parts.values())
+            or min(parts["average_distances"]) <= 0
+        ):
+            raise ValueError("it holds impossible numbers")
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{path} is no usable eigenslice model: {error}") from error
+    return Eigenslices(**parts)

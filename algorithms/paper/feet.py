@@ -1,0 +1,39 @@
+"""Feet from their trust, the connected components and the area's foot peak (paper, section 4.7)."""
+
+import numpy as np
+
+from algorithms.paper.eigenslices import trust_per_mm
+from algorithms.paper.profile import Level, Profile
+
+# Lengths and areas are an adult's, and are scaled for children.
+TOES_MM2 = 600.0  # both feet: the first that is more than noise
+FEET_MM2 = (13_000.0, 42_000.0)  # both feet at their peak; two hands or wrists stay below it
+FOOT_MM = 150.0  # from the end of the body, within which that peak lies
+ANKLE_MM = 130.0  # from the peak, within which the valley lies
+ANKLE_RATIOS = (0.15, 0.65)  # of the peak
+MIN_PAIRED_MM = 30.0
+FEET_TRUST_MM = 40.0  # as much as this length of typical foot slices earns
+
+
+def foot_end(profile: Profile) -> Level | None:
+    """Where the body ends in two alike parts that swell to a peak and narrow to the ankles."""
+    sections, size = profile.sections, profile.scale.body
+    area = (sections.main_mm2 + sections.second_mm2) / size**2
+    large = np.flatnonzero(area > FEET_MM2[0])
+    end = profile.falls_to(area, TOES_MM2, int(large[-1]), 1) if len(large) else None
+    if end is None:
+        return None
+    foot = profile.between(end - FOOT_MM * size, end)
+    peak = int(np.where(foot, area, 0).argmax())
+    ankles = profile.between(profile.depth_mm[peak] - ANKLE_MM * size, profile.depth_mm[peak])
+    narrowest = int(np.where(ankles, area, np.inf).argmin())
+    length_mm = profile.step_mm / size
+    earned = trust_per_mm(profile.distances, "feet", "head")[foot & (area > TOES_MM2)]
+    if (
+        FEET_MM2[0] < area[peak] < FEET_MM2[1]
+        and ANKLE_RATIOS[0] < area[narrowest] / area[peak] < ANKLE_RATIOS[1]
+        and sections.paired[foot | ankles].sum() * length_mm > MIN_PAIRED_MM
+        and earned.sum() * length_mm > FEET_TRUST_MM
+    ):
+        return profile.level(end, 12.0)
+    return None

@@ -1,0 +1,145 @@
+"""Joining the criteria: each is tried with the head at either end, and they must all agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from algorithms.geometry import Floats, vector
+from algorithms.paper import feet, head
+from algorithms.paper.eigenslices import CLASSES
+from algorithms.paper.lungs import Lungs, find_lungs, lung_apex, lung_base
+from algorithms.paper.profile import Level, Profile
+from algorithms.result import Landmark, LandmarkName
+
+# Lengths are an adult's, and are scaled for children.
+TOP_TO_APEX_MM = (190.0, 380.0)  # from the area's gradient at the head to that at the lungs
+APEX_TO_FOOT_MM = (1_000.0, 1_900.0)
+SPECIAL_SHARE = 0.15  # of the largest part: a second one beside the head is an arm, not an ear
+SPECIAL_MM = 50.0
+INSIDE_MM = 45.0  # from either end of the body, where its centre is well defined
+TRUNK_SHARE = 0.45  # of the chest's area: a waist has more, a neck less
+MIN_BASE_TO_THIGH_MM = 250.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """In the header's coordinates. Whatever is unsure is left out."""
+
+    headward: int | None = None  #: +1 where the head lies towards +z, -1 where towards -z
+    landmarks: tuple[Landmark, ...] = ()  #: from head to toe
+    evidence: tuple[str, ...] = ()  #: the criteria that each gave `headward` on their own
+    conflict: bool = False  #: the criteria disagreed, so nothing is reported
+    special_case: bool = False  #: unlike parts lie side by side above the neck, as with raised arms
+    trunk_z_mm: tuple[float, float] | None = None  #: the part in view, lower z first
+    abdomen_and_hip_z_mm: tuple[float, float] | None = None  #: the trunk without the chest
+
+    def landmark(self, name: LandmarkName) -> Landmark | None:
+        return next((landmark for landmark in self.landmarks if landmark.name == name), None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    profile: Profile
+    lungs: Lungs | None
+    levels: dict[LandmarkName, Level]
+    evidence: tuple[str, ...]
+
+
+def decide(profile: Profile, origin_mm: tuple[float, float]) -> tuple[Finding, bool]:
+    """The finding, and whether lungs were seen. The profile's depth is z; `origin_mm` is its first pixel."""
+    lungs = find_lungs(profile)
+    readings = {-1: _read(profile, lungs), 1: _read(profile.reversed(), lungs and lungs.reversed())}
+    supported = [headward for headward, reading in readings.items() if reading.evidence]
+    if len(supported) != 1 or not _in_proportion(readings[supported[0]]):
+        return Finding(conflict=bool(supported)), lungs is not None
+    headward = supported[0]
+    reading = readings[headward]
+
+    def z_range(start_mm: float, end_mm: float) -> tuple[float, float] | None:
+        low, high = sorted((-headward * start_mm, -headward * end_mm))
+        return (low, high) if end_mm > start_mm else None
+
+    landmarks = tuple(
+        Landmark(
+            name, vector([*_centre(reading, name) + origin_mm, -headward * at.depth_mm]), at.uncertainty_mm
+        )
+        for name, at in reading.levels.items()
+    )
+    trunk = _trunk(reading)
+    base = reading.levels.get("lung_base")
+    finding = Finding(
+        headward,
+        landmarks,
+        reading.evidence,
+        special_case=_special_case(reading),
+        trunk_z_mm=z_range(*trunk) if trunk else None,
+        abdomen_and_hip_z_mm=z_range(base.depth_mm, trunk[1]) if trunk and base else None,
+    )
+    return finding, lungs is not None
+
+
+def _read(profile: Profile, lungs: Lungs | None) -> _Reading:
+    apex, apex_shaped = lung_apex(profile, lungs) if lungs else (None, False)
+    base, base_shaped = lung_base(profile, lungs) if lungs else (None, False)
+    top, end = head.head_top(profile), feet.foot_end(profile)
+    neck = head.neck(profile, top, apex)
+    levels: dict[LandmarkName, Level | None] = {
+        "head_top": top, "neck": neck, "lung_apex": apex, "lung_base": base, "foot_end": end,
+    }  # fmt: skip
+    criteria = {
+        "head": top, "neck above the lungs": neck and apex, "lung apex": apex_shaped, "lung base": base_shaped,
+        "feet": end,
+    }  # fmt: skip
+    first, last = profile.depth_mm[[0, -1]]
+    return _Reading(
+        profile,
+        lungs,
+        {name: level for name, level in levels.items() if level and first <= level.depth_mm <= last},
+        tuple(name for name, met in criteria.items() if met),
+    )
+
+
+def _in_proportion(reading: _Reading) -> bool:
+    """The landmarks lie in order, at a body's distances from each other."""
+    depths = {name: level.depth_mm for name, level in reading.levels.items()}
+    scale = reading.profile.scale
+    spans: list[tuple[LandmarkName, LandmarkName, float, float]] = [
+        ("head_top", "lung_apex", TOP_TO_APEX_MM[0] * scale.body, TOP_TO_APEX_MM[1] * scale.head),
+        ("lung_apex", "foot_end", APEX_TO_FOOT_MM[0] * scale.body**2, APEX_TO_FOOT_MM[1]),
+    ]
+    return list(depths.values()) == sorted(depths.values()) and all(
+        least < depths[lower] - depths[upper] < most
+        for upper, lower, least, most in spans
+        if upper in depths and lower in depths
+    )
+
+
+def _centre(reading: _Reading, name: LandmarkName) -> Floats:
+    """x and y of the body at a landmark; just inside it at the ends, where the slice itself is empty."""
+    profile, depth = reading.profile, reading.levels[name].depth_mm
+    if name == "foot_end":
+        return np.asarray(profile.sections.centre_mm[profile.index(depth - INSIDE_MM * profile.scale.body)])
+    inside = INSIDE_MM * profile.scale.head if name == "head_top" else 0.0
+    return np.asarray(profile.sections.main_centre_mm[profile.index(depth + inside)])
+
+
+def _trunk(reading: _Reading) -> tuple[float, float] | None:
+    """From the shoulders to the legs: the slices about the lungs that are large, and not two thighs."""
+    profile, lungs = reading.profile, reading.lungs
+    if lungs is None:
+        return None
+    thighs = profile.distances.argmin(1) == CLASSES.index("upper_leg")
+    if base := reading.levels.get("lung_base"):
+        thighs &= profile.depth_mm > base.depth_mm + MIN_BASE_TO_THIGH_MM * profile.scale.body
+    area = np.where(profile.sections.paired | thighs & bool(base), 0.0, profile.sections.main_mm2)
+    least = TRUNK_SHARE * area[lungs.widest]
+    start, end = (profile.falls_to(area, least, lungs.widest, towards) for towards in (-1, 1))
+    first, last = profile.depth_mm[[0, -1]].tolist()
+    return first if start is None else start, last if end is None else end
+
+
+def _special_case(reading: _Reading) -> bool:
+    profile, neck = reading.profile, reading.levels.get("neck")
+    sections = profile.sections
+    unlike = (sections.second_mm2 > SPECIAL_SHARE * sections.main_mm2) & ~sections.paired
+    return bool(neck and unlike[profile.depth_mm < neck.depth_mm].sum() * profile.step_mm > SPECIAL_MM)

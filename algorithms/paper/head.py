@@ -1,0 +1,100 @@
+"""Head and neck from the area curve, its gradients and the head's trust (paper, sections 2.2 and 4)."""
+
+import numpy as np
+
+from algorithms.paper.eigenslices import trust_per_mm
+from algorithms.paper.profile import Level, Profile
+from algorithms.paper.sections import principal_axes
+
+# Lengths and areas are an adult's, and are scaled for children.
+HEAD_MM2 = (17_000.0, 40_000.0)  # largest cross-section of the vault, with the blur of coarse pixels
+VAULT_MM = (50.0, 110.0)  # below the top: where a head is widest
+VAULT_ELONGATIONS = (1.07, 1.55)  # a head is longer than wide; a sphere is not
+CROWN_RADIUS_MM = 55.0  # about the head's axis: arms above the head pass outside it
+CROWN_SHARES = (0.2, 0.7)  # of that disc, between which a dome's area grows in a straight line
+CROWN_RISES_MM = (5.0, 28.0)  # over those shares: a flat end is quicker, a limb that fades slower
+FACE_MM = (90.0, 190.0)  # below the top: sinuses, ears and mouth
+MIN_FACE_SEEN_MM = 140.0  # the upper part of a head alone is too like a test object
+MIN_FACE_MOTTLE = 0.1  # of the face's pixels, far darker than its tissue
+HEAD_TRUST_MM = 50.0  # as much as this length of typical head slices earns
+
+NECK_MM2 = (6_000.0, 30_000.0)
+NECK_ABOVE_APEX_MM = (20.0, 130.0)
+NECK_BELOW_TOP_MM = (150.0, 270.0)
+SHOULDERS_MM = 90.0  # below the neck, within which the area's steepest gradient lies
+MIN_SHOULDER_RATIO = 1.8  # of the neck's area
+JAW_MM = 90.0  # above the neck, within which the area grows again
+MIN_JAW_RATIO = 1.08
+VALLEY_RATIO = 1.06  # of the smallest area: slices this narrow cannot be told from the narrowest
+
+
+def head_trust_mm(profile: Profile, start_mm: float, end_mm: float) -> float:
+    """Slices of two alike parts are legs, and earn nothing."""
+    sections = profile.sections
+    sized = (sections.main_mm2 > NECK_MM2[0] * profile.scale.head**2) & ~sections.paired
+    earned = trust_per_mm(profile.distances, "head", "feet")[profile.between(start_mm, end_mm) & sized]
+    return float(earned.sum() * profile.step_mm / profile.scale.head)
+
+
+def head_top(profile: Profile) -> Level | None:
+    """The first gradient: a dome out of thin air, over a vault and a face that the eigenslices trust."""
+    sections, size = profile.sections, profile.scale.head
+    large = np.flatnonzero(sections.main_mm2 > HEAD_MM2[0] * size**2)
+    if len(large) == 0:
+        return None
+    x, y = profile.offsets_mm(sections.main_centre_mm[large[0]])
+    crown = sections.levels[: large[0] + 1, np.hypot(x, y) < CROWN_RADIUS_MM * size]
+    if crown.size == 0:
+        return None
+    tissue = max(float(np.median(crown[-1])), 2.0)
+    filled = np.clip((crown - 1) / (tissue / 2 - 0.5), 0, 1).mean(1)
+    upper, lower = (profile.falls_to(filled, share, len(filled) - 1, -1) for share in CROWN_SHARES)
+    if upper is None or lower is None or not CROWN_RISES_MM[0] < (lower - upper) / size < CROWN_RISES_MM[1]:
+        return None
+    top = upper - (lower - upper) * CROWN_SHARES[0] / (CROWN_SHARES[1] - CROWN_SHARES[0])
+    if top < profile.depth_mm[0] or profile.depth_mm[-1] < top + MIN_FACE_SEEN_MM * size:
+        return None
+
+    vault = profile.between(top + VAULT_MM[0] * size, top + VAULT_MM[1] * size)
+    face = profile.between(top + FACE_MM[0] * size, top + FACE_MM[1] * size)
+    if not vault.any() or not face.any():
+        return None
+    length, width, _ = principal_axes(sections.moments_mm2[vault])
+    inner = sections.levels[face][sections.inner(face)]
+    if (
+        HEAD_MM2[0] < np.median(sections.main_mm2[vault]) / size**2 < HEAD_MM2[1]
+        and VAULT_ELONGATIONS[0] < np.median(length / width) < VAULT_ELONGATIONS[1]
+        and inner.size > 0
+        and (inner < 0.6 * np.percentile(inner, 75)).mean() > MIN_FACE_MOTTLE
+        and head_trust_mm(profile, top, top + FACE_MM[1] * size) > HEAD_TRUST_MM
+    ):
+        return profile.level(top, 5.0)
+    return None
+
+
+def neck(profile: Profile, top: Level | None, apex: Level | None) -> Level | None:
+    """The area's minimum between head and lung, with a jaw above it and the shoulders' gradient below."""
+    size, area = profile.scale.body, profile.sections.main_mm2
+    if apex is not None:
+        first, last = (apex.depth_mm - above * size for above in NECK_ABOVE_APEX_MM[::-1])
+    elif top is not None:
+        first, last = (top.depth_mm + below * profile.scale.head for below in NECK_BELOW_TOP_MM)
+    else:
+        return None
+    span = profile.between(first, last)
+    if not span.any():
+        return None
+    index = int(np.where(span, area, np.inf).argmin())
+    least, depth = area[index], profile.depth_mm[index]
+    if (
+        not NECK_MM2[0] * size**2 < least < NECK_MM2[1] * profile.scale.head**2
+        or area[profile.between(depth - JAW_MM * size, depth)].max() < MIN_JAW_RATIO * least
+        or area[profile.between(depth, depth + SHOULDERS_MM * size)].max() < MIN_SHOULDER_RATIO * least
+    ):
+        return None
+    above, below = (profile.falls_to(-area, -VALLEY_RATIO * least, index, towards) for towards in (-1, 1))
+    if above is None or below is None:
+        return None
+    valley = np.linspace(above, below, 32)
+    weights = np.maximum(VALLEY_RATIO * least - np.interp(valley, profile.depth_mm, area), 0) ** 2
+    return profile.level(float(np.average(valley, weights=weights)), 3.0 + 0.3 * (below - above))

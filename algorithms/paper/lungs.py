@@ -1,0 +1,151 @@
+"""The lungs as hull minus area (paper, section 2.4), followed from their widest slice to both ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from algorithms.geometry import Floats, Mask
+from algorithms.paper.profile import Level, Profile
+from algorithms.paper.sections import IN_PLANE, grown, principal_axes
+
+# Lengths and areas are an adult's, and are scaled for children.
+MIN_CHEST_MM2 = 32_000.0  # above any head, thigh or usual test object
+MIN_CHEST_ELONGATION = 1.15  # a chest is wider than deep; test objects are round
+MIN_LUNGS_MM2 = 8_000.0  # gas in stomach and colon seldom reaches half of this
+LUNG_SHARES = (0.1, 0.65)  # of the chest's cross-section
+MIN_SIDE_SHARE = 0.2  # of the air on each side of the midline: stomach gas lies on one side
+LUNG_OFFSETS_MM = (20.0, 125.0)  # of a lung's centre from the chest's; arm gaps lie further out
+MIN_HOLE_MM2 = 1_000.0  # the windpipe and dark bone are smaller
+MIN_WALL_CONTRAST = 3.5  # a lung has a sharp wall; tissue that fades away from a coil has none
+LUNG_LENGTHS_MM = (45.0, 340.0)
+APEX_MM2 = 1_200.0  # well above the windpipe, and still near the tip
+APEX_ABOVE_MM = 4.5  # from that cross-section to the tip
+BASE_SHARE = 0.1  # of the largest cross-section: the landmark's definition
+TAPER_SHARE = 0.25  # of the largest cross-section: where the ends are told apart
+MAX_APEX_SPREAD = 0.72  # lungs close in on the spine at the apex, and run down the ribs at the base
+MIN_BASE_SPREAD = 0.85
+MIN_APEX_TAPER_MM = 25.0  # from three quarters to a quarter; the flat end of a test object's cavity is less
+MIN_BASE_TAPER_MM = 10.0
+WHOLE_LUNG_MM = 90.0  # with less of the base in view, the largest cross-section is probably not
+
+
+@dataclass(frozen=True, eq=False)
+class Lungs:
+    """For each slice of a profile."""
+
+    area_mm2: Floats
+    spread_mm: Floats  #: root mean square distance from the chest's centre
+
+    @property
+    def widest(self) -> int:
+        return int(self.area_mm2.argmax())
+
+    def reversed(self) -> "Lungs":
+        return Lungs(self.area_mm2[::-1], self.spread_mm[::-1])
+
+
+def find_lungs(profile: Profile) -> Lungs | None:
+    """None unless some slice of a chest holds two large, sharply walled holes side by side."""
+    seed = _widest_pair(profile)
+    if seed is None:
+        return None
+    start, pair = seed
+    sections = profile.sections
+    x, y = profile.offsets_mm(sections.main_centre_mm[start])
+    lungs = np.zeros_like(sections.main)
+    lungs[start] = pair
+    # Each slice's lung lies over the last one's. That leaves out gas under the diaphragm and the gaps beside
+    # the arms, and keeps a lung whose wall the threshold has opened.
+    for towards, stop in ((-1, -1), (1, len(lungs))):
+        for index in range(start + towards, stop, towards):
+            last = lungs[index - towards]
+            lungs[index] = (last | grown(last) & sections.main[index]) & (sections.levels[index] <= 1)
+            if not lungs[index].any():
+                break
+    wall = _wall(profile, start, pair)
+    reached = np.flatnonzero(lungs.any((1, 2)))
+    near = slice(max(reached[0] - 1, 0), reached[-1] + 2)
+    padded = np.pad(lungs[near], ((1, 1), (0, 0), (0, 0)))
+    around = grown(lungs[near]) | padded[2:] | padded[:-2]
+    air = np.maximum(lungs[near], around * np.clip((0.8 * wall - sections.levels[near]) / (0.8 * wall), 0, 1))
+    area, spread = np.zeros((2, len(lungs)))
+    area[near] = air.sum((1, 2)) * np.prod(profile.pixel_mm)
+    spread[near] = np.sqrt((air * (x**2 + y**2)).sum((1, 2)) / np.maximum(air.sum((1, 2)), 1))
+    length = np.count_nonzero(area > TAPER_SHARE * area.max()) * profile.step_mm / profile.scale.body
+    return Lungs(area, spread) if LUNG_LENGTHS_MM[0] <= length <= LUNG_LENGTHS_MM[1] else None
+
+
+def _widest_pair(profile: Profile) -> tuple[int, Mask] | None:
+    sections, size = profile.sections, profile.scale.body
+    length, width, angle = principal_axes(sections.moments_mm2)
+    pixel_mm2 = np.prod(profile.pixel_mm) / size**2
+    chest_mm2 = sections.main_mm2 / size**2
+    chests = np.flatnonzero((chest_mm2 > MIN_CHEST_MM2) & (length > MIN_CHEST_ELONGATION * width))
+    holes = sections.main[chests] & (sections.levels[chests] <= 1)
+    holes_mm2 = np.count_nonzero(holes, (1, 2)) * pixel_mm2
+    best, best_mm2 = None, MIN_LUNGS_MM2
+    for rank in np.argsort(-holes_mm2):
+        if holes_mm2[rank] <= best_mm2:
+            break
+        index = int(chests[rank])
+        x, y = profile.offsets_mm(sections.main_centre_mm[index])
+        sideways = (x * np.cos(angle[index]) + y * np.sin(angle[index])) / size
+        labels, _ = ndimage.label(holes[rank], IN_PLANE[1])
+        counts = np.bincount(labels.ravel())
+        offsets = np.bincount(labels.ravel(), np.abs(sideways).ravel()) / counts
+        kept = (counts * pixel_mm2 > MIN_HOLE_MM2) & (offsets > LUNG_OFFSETS_MM[0])
+        pair = (kept & (offsets < LUNG_OFFSETS_MM[1]))[labels] & holes[rank]
+        area = pair.sum() * pixel_mm2
+        if (
+            area > best_mm2
+            and LUNG_SHARES[0] < area / chest_mm2[index] < LUNG_SHARES[1]
+            and MIN_SIDE_SHARE < (sideways[pair] > 0).mean() < 1 - MIN_SIDE_SHARE
+            and pair[np.abs(sideways) < LUNG_OFFSETS_MM[0] / 2].sum() * pixel_mm2 < BASE_SHARE * area
+            and _wall(profile, index, pair) > MIN_WALL_CONTRAST * np.median(sections.levels[index][pair])
+        ):
+            best, best_mm2 = (index, pair), area
+    return best
+
+
+def _wall(profile: Profile, index: int, lungs: Mask) -> float:
+    """The signal of the second ring of pixels around the lungs; the first is partly air."""
+    first = grown(lungs)
+    return max(float(np.median(profile.sections.levels[index][grown(first) & ~first])), 1.0)
+
+
+def _end(profile: Profile, lungs: Lungs, towards: int) -> tuple[float, float] | None:
+    """How the lungs end: their spread there over that at the widest, and the taper's length in mm."""
+    widest = lungs.widest
+    inner, outer = (
+        profile.falls_to(lungs.area_mm2, share * lungs.area_mm2[widest], widest, towards)
+        for share in (1 - TAPER_SHARE, TAPER_SHARE)
+    )
+    if inner is None or outer is None:
+        return None
+    if profile.at(profile.sections.main_mm2, outer) < MIN_CHEST_MM2 * profile.scale.body**2:
+        return None  # the whole body fades here
+    spread = profile.at(lungs.spread_mm, outer) / lungs.spread_mm[widest]
+    return float(spread), abs(outer - inner) / profile.scale.body
+
+
+def lung_apex(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
+    """The lungs' upper end, and whether its shape alone shows that it is the apex."""
+    end, size = _end(profile, lungs, -1), profile.scale.body
+    depth = profile.falls_to(lungs.area_mm2, APEX_MM2 * size**2, lungs.widest, -1)
+    if end is None or end[0] > MIN_BASE_SPREAD:
+        return None, False
+    level = None if depth is None else profile.level(depth - APEX_ABOVE_MM * size, 7.0)
+    return level, end[0] < MAX_APEX_SPREAD and end[1] > MIN_APEX_TAPER_MM
+
+
+def lung_base(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
+    """The lungs' lower end, and whether its shape alone shows that it is the base."""
+    end, widest = _end(profile, lungs, 1), lungs.widest
+    depth = profile.falls_to(lungs.area_mm2, BASE_SHARE * lungs.area_mm2[widest], widest, 1)
+    if end is None or depth is None or end[0] < MAX_APEX_SPREAD:
+        return None, False
+    whole = depth - profile.depth_mm[0] > WHOLE_LUNG_MM * profile.scale.body
+    return profile.level(depth, 12.0 if whole else 20.0), end[0] > MIN_BASE_SPREAD and end[
+        1
+    ] > MIN_BASE_TAPER_MM
