@@ -22,6 +22,9 @@ from pydantic import (
     model_validator,
 )
 
+from dicom_io.reading import LocalizerRule
+from dicom_io.reading.limits import MAX_FRAMES
+
 
 class ConfigError(Exception):
     """The file cannot be used. Each line of the message names a key and its fault."""
@@ -172,9 +175,10 @@ class Destination(_Table):
             raise ValueError(f"url and {min(peer & given)} do not go together")
         elif secrets not in (set(), {"token"}, {"username", "password"}):
             raise ValueError("give username and password, or token")
-        elif self.url.startswith("http:"):
-            if self.tls or (secrets and not is_loopback(urlsplit(self.url).hostname or "")):
-                raise ValueError("url must begin with https:// to use tls, password or token")
+        elif self.url.startswith("http:") and (
+            self.tls or (secrets and not is_loopback(urlsplit(self.url).hostname or ""))
+        ):
+            raise ValueError("url must begin with https:// to use tls, password or token")
         return self
 
     @property
@@ -210,24 +214,25 @@ class Completion(_Table):
 
 
 class Localizers(_Table):
-    """Which scans are analysed. None keeps the built-in value."""
+    """Which series are analysed."""
 
     only: bool = True
-    names: tuple[Annotated[str, Field(min_length=1)], ...] | None = None
-    several_planes: bool = True
-    coarse_pixel_mm: Amount | None = None
+    names: tuple[Annotated[str, Field(min_length=1)], ...] = LocalizerRule().names
+    several_planes: bool = LocalizerRule().several_planes
+    coarse_pixel_mm: Amount | None = LocalizerRule().coarse_pixel_mm
+
+    @property
+    def rule(self) -> LocalizerRule:
+        return LocalizerRule(self.names, self.several_planes, self.coarse_pixel_mm)
 
 
 class Limits(_Table):
     object_mb: Amount = 1024.0
-    frame_pixels: Count = 4096 * 4096
-    decoded_mb: Amount = 2048.0
-    series_images: Count = 10_000
-    series_mb: Amount = 8192.0
-    sequence_depth: Annotated[Count, Field(le=64)] = 16
+    series_images: Annotated[Count, Field(le=MAX_FRAMES)] = MAX_FRAMES
+    series_mb: Amount = 4096.0
     associations: Annotated[Count, Field(le=256)] = 64
     idle_s: Amount = 60.0
-    min_free_mb: Amount = 512.0
+    min_free_mb: Amount | None = None  #: None is a tenth of the disk, and at most 1000
 
 
 class Retention(_Table):

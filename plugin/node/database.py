@@ -15,39 +15,38 @@ DATABASE_FORMAT = 1
 # Times are seconds since 1970; paths are relative to the data folder, so that it can be moved.
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE studies (              -- one patient's study, for as long as the spool holds images of it
-    key TEXT PRIMARY KEY,           -- a hash, with no name or ID in the clear
-    received_at REAL NOT NULL,      -- of the last image
-    changes INTEGER NOT NULL,       -- counts arrivals and retries
-    settled INTEGER NOT NULL        -- the value of `changes` up to which every scan has an outcome
-);
-CREATE INDEX open_studies ON studies (received_at) WHERE changes != settled;
-
-CREATE TABLE series (               -- running totals, so that a limit is checked in constant time
-    study TEXT NOT NULL REFERENCES studies ON DELETE CASCADE,
+CREATE TABLE series (                           -- for as long as the spool holds images of it
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    study TEXT NOT NULL,                        -- a digest of patient and study
     uid TEXT NOT NULL,
-    frames INTEGER NOT NULL,
-    bytes INTEGER NOT NULL,
-    PRIMARY KEY (study, uid)
-) WITHOUT ROWID;
+    callers TEXT NOT NULL,                      -- JSON
+    received_at REAL NOT NULL,                  -- of the last image
+    frames INTEGER NOT NULL DEFAULT 0,          -- running totals, so that a limit takes constant time
+    bytes INTEGER NOT NULL DEFAULT 0,
+    refusal TEXT,                               -- set once it has passed a limit
+    changes INTEGER NOT NULL DEFAULT 0,         -- counts arrivals and retries
+    settled INTEGER NOT NULL DEFAULT 0,         -- the last value of `changes` that has had its outcome
+    skipped INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (study, uid)
+);
+CREATE INDEX open_series ON series (id) WHERE changes != settled;
+CREATE INDEX skipped_series ON series (id) WHERE skipped;
 
 CREATE TABLE images (
-    file TEXT PRIMARY KEY,          -- its name in the spool
-    study TEXT NOT NULL REFERENCES studies,
-    series_uid TEXT NOT NULL,
-    sop_uid TEXT NOT NULL,
-    digest TEXT NOT NULL,           -- of the data set as it came
-    frames INTEGER NOT NULL,
+    id INTEGER PRIMARY KEY,
+    series INTEGER NOT NULL REFERENCES series ON DELETE CASCADE,
+    identity TEXT NOT NULL,                     -- a digest of SOP Instance UID, number and place
+    file TEXT NOT NULL,                         -- its name in the spool
+    digest TEXT NOT NULL,                       -- of the data set as it came
     bytes INTEGER NOT NULL,
-    callers TEXT NOT NULL,          -- AE titles, joined by backslashes
-    received_at REAL NOT NULL,
-    skipped INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (study, series_uid, sop_uid)
-) WITHOUT ROWID;
+    facts TEXT NOT NULL,                        -- JSON: what its header says
+    UNIQUE (series, identity)
+);
 
 CREATE TABLE scans (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     study TEXT NOT NULL DEFAULT '',
+    context TEXT NOT NULL DEFAULT '',           -- a digest of frame of reference and declared position
     series_uids TEXT NOT NULL DEFAULT '[]',     -- JSON
     input_digest TEXT NOT NULL DEFAULT '',      -- of the images that `state` speaks of
     state TEXT NOT NULL,
@@ -80,6 +79,8 @@ CREATE TABLE results (
     revision INTEGER NOT NULL,
     created_at REAL NOT NULL,
     folder TEXT NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT,
     digest TEXT NOT NULL,                       -- of the answer
     image_count INTEGER NOT NULL,
     report_series_uid TEXT NOT NULL,

@@ -88,7 +88,9 @@ class DataFolder:
         """Files that another user (root, usually) made here would be closed to the service."""
         owner = self.root.stat().st_uid
         if owner != os.geteuid():
-            raise DataFolderError(f"{self.root} belongs to another user (uid {owner}). Run this as that user.")
+            raise DataFolderError(
+                f"{self.root} belongs to another user (uid {owner}). Run this as that user."
+            )
 
     def _lock(self) -> BinaryIO | None:
         import fcntl  # here, so that the other commands load where there is none
@@ -108,11 +110,15 @@ class DataFolder:
             if not found.isdecimal():
                 raise DataFolderError(f"{marker} is damaged: it should hold a number.")
             check_format(self.spool, int(found), SPOOL_FORMAT)
+            if not self.database.exists() and any(path != marker for path in self.spool.iterdir()):
+                raise DataFolderError(f"{self.database} is missing. Restore it, or set another data_dir.")
         else:
             # The node deletes what it does not know in these folders, so they must be its own.
             for folder in folders:
                 if any(path != marker for path in folder.glob("*")):
-                    raise DataFolderError(f"{folder} holds files that are not the node's. Set another data_dir.")
+                    raise DataFolderError(
+                        f"{folder} holds files that are not the node's. Set another data_dir."
+                    )
             self.spool.mkdir(mode=0o700, exist_ok=True)
             with open(marker, "w", opener=private) as file:
                 file.write(f"{SPOOL_FORMAT}\n")

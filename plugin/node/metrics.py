@@ -36,7 +36,9 @@ class Metrics(Collector):
         for state, count in self._records.scan_counts().items():
             scans.add_metric([state], count)
         outbox = GaugeMetricFamily("scoutmark_outbox_objects", "Undelivered", labels=["destination", "state"])
-        age = GaugeMetricFamily("scoutmark_outbox_age_seconds", "Of the oldest pending", labels=["destination"])
+        age = GaugeMetricFamily(
+            "scoutmark_outbox_age_seconds", "Of the oldest pending", labels=["destination"]
+        )
         now = self._clock()
         for queue in self._records.queues():
             outbox.add_metric([queue.destination, "pending"], queue.pending)

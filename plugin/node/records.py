@@ -125,9 +125,11 @@ class Records:
         return self._deliveries("state != 'delivered' AND state = ?", "parked")
 
     def scan_counts(self) -> dict[str, int]:
-        """How many scans are in each state, and as "waiting" how many studies are not yet finished."""
-        counts = {row[0]: row[1] for row in self._database.rows("SELECT state, count(*) FROM scans GROUP BY 1")}
-        waiting = self._database.rows("SELECT count(*) FROM studies WHERE changes != settled")[0][0]
+        """How many scans are in each state, and as "waiting" how many series are not yet finished."""
+        counts = {
+            row[0]: row[1] for row in self._database.rows("SELECT state, count(*) FROM scans GROUP BY 1")
+        }
+        waiting = self._database.rows("SELECT count(*) FROM series WHERE changes != settled")[0][0]
         return counts | {"waiting": waiting}
 
     def queues(self) -> list[Queue]:
@@ -141,7 +143,12 @@ class Records:
         peers = self._database.rows("SELECT name, nullif(due_at, 0), error, delivered_at FROM destinations")
         counts, contact = ({row[0]: tuple(row)[1:] for row in rows} for rows in (waiting, peers))
         return [
-            Queue(name, self._addresses.get(name), *counts.get(name, (0, 0, None)), *contact.get(name, [None] * 3))
+            Queue(
+                name,
+                self._addresses.get(name),
+                *counts.get(name, (0, 0, None)),
+                *contact.get(name, [None] * 3),
+            )
             for name in self._addresses | counts
         ]
 
@@ -154,8 +161,10 @@ class Records:
             objects, scans = self._mend("pending", destination, scan_id)
             for scan in scans:
                 self._database.update("scans", scan["id"], input_digest="")
-                self._database.rows("UPDATE studies SET changes = changes + 1 WHERE key = ?", scan["study"])
-            self._database.rows("UPDATE destinations SET due_at = 0 WHERE name = coalesce(?, name)", destination)
+                self._database.rows("UPDATE series SET changes = changes + 1 WHERE study = ?", scan["study"])
+            self._database.rows(
+                "UPDATE destinations SET due_at = 0 WHERE name = coalesce(?, name)", destination
+            )
         self._audit.record("retry", destination=destination, scan=scan_id, objects=objects, scans=len(scans))
         return objects, len(scans)
 
@@ -170,7 +179,9 @@ class Records:
             self._audit.record("deletion", what="queue", why="discarded", **facts)
         return objects, len(scans)
 
-    def _mend(self, state: str, destination: str | None, scan_id: int | None) -> tuple[int, list[sqlite3.Row]]:
+    def _mend(
+        self, state: str, destination: str | None, scan_id: int | None
+    ) -> tuple[int, list[sqlite3.Row]]:
         """Give the undelivered objects `state`. Returns their number, and the failed scans that are meant."""
         rows = self._database.rows(
             "SELECT deliveries.id, scan FROM deliveries JOIN results ON results.id = result"

@@ -1,0 +1,157 @@
+"""One connection from a sender, from its association request to its end."""
+
+import asyncio
+import socket
+from collections import Counter
+from dataclasses import dataclass, field
+
+from dicom_io.reading import MR_IMAGE_CLASSES
+from plugin.node import protocol
+from plugin.node.negotiation import VERIFICATION, Proposal
+from plugin.node.protocol import Command, Fragment, ProtocolError, Status
+from plugin.node.spool import Incoming, Refusal, Spool
+
+WRITE_BYTES = 1 << 20  # of an object, gathered in memory between writes
+OVERRUN_BYTES = 64 << 20  # a status must wait for the last fragment; so far past the limit, abort instead
+_QUICKACK = getattr(socket, "TCP_QUICKACK", None)  # Linux only
+
+
+class Channel:
+    """PDUs over a stream. Each must be through within a time limit, so that trickling holds no place."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+        self._socket = writer.get_extra_info("socket")
+
+    async def read(self, within_s: float, max_bytes: int = protocol.MAX_PDU_BYTES) -> tuple[int, bytes]:
+        async with asyncio.timeout(within_s):
+            kind, length = protocol.PDU_HEADER.unpack(
+                await self._reader.readexactly(protocol.PDU_HEADER.size)
+            )
+            if not protocol.ASSOCIATE_RQ <= kind <= protocol.ABORT:
+                raise ProtocolError("not DICOM (does the sender use TLS?)")
+            if length > max_bytes:
+                raise ProtocolError(f"PDU of {length} bytes, over the limit of {max_bytes}")
+            self._acknowledge_at_once()
+            return kind, await self._reader.readexactly(length)
+
+    async def write(self, pdus: bytes, within_s: float) -> None:
+        self._writer.write(pdus)
+        self._acknowledge_at_once()
+        async with asyncio.timeout(within_s):
+            await self._writer.drain()
+
+    def _acknowledge_at_once(self) -> None:
+        """A sender with Nagle's algorithm waits 40 ms on each delayed ACK. Linux keeps resetting this."""
+        if _QUICKACK and not self._writer.is_closing():
+            self._socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+
+
+@dataclass
+class _Message:
+    context_id: int
+    buffer: bytearray = field(default_factory=bytearray)
+    command: Command | None = None
+    incoming: Incoming | None = None  #: None where the data set is read and dropped
+    refusal: Refusal | None = None
+    size: int = 0
+
+
+class Association:
+    """Answers C-ECHO and C-STORE. Disk work runs in the event loop's pool of threads."""
+
+    def __init__(self, channel: Channel, proposal: Proposal, spool: Spool) -> None:
+        self._channel, self._proposal, self._spool = channel, proposal, spool
+        self._idle_s = spool.limits.idle_s
+        self._message: _Message | None = None
+        self.objects: Counter[str] = Counter()  #: by their fate
+        self.last_refusal: str | None = None
+
+    @property
+    def between_messages(self) -> bool:
+        return self._message is None
+
+    async def run(self, stopping: asyncio.Event) -> str:
+        """Returns how the association ended."""
+        try:
+            await self._channel.write(self._proposal.acceptance_pdu, self._idle_s)
+            while not (stopping.is_set() and self.between_messages):
+                kind, body = await self._channel.read(self._idle_s)
+                if kind == protocol.RELEASE_RQ:
+                    await self._channel.write(protocol.RELEASE_RP_PDU, self._idle_s)
+                    return "released"
+                if kind == protocol.ABORT:
+                    return "aborted"
+                if kind != protocol.P_DATA:
+                    raise ProtocolError(f"unexpected PDU of type {kind}")
+                for count, fragment in enumerate(protocol.fragments(body), 1):
+                    await self._take(fragment)
+                    if count % 256 == 0:
+                        await asyncio.sleep(0)  # a PDU of tiny fragments must not keep others waiting
+            return "stopped"
+        finally:
+            if self._message and self._message.incoming:
+                await asyncio.to_thread(self._message.incoming.abandon)
+
+    async def _take(self, fragment: Fragment) -> None:
+        message = self._message = self._message or _Message(fragment.context_id)
+        if fragment.context_id != message.context_id or message.context_id not in self._proposal.contexts:
+            raise ProtocolError("fragment on a wrong presentation context")
+        if fragment.is_command != (message.command is None):
+            raise ProtocolError("command and data set out of order")
+        if message.command is None:
+            message.buffer += fragment.data
+            if len(message.buffer) > protocol.MAX_COMMAND_BYTES:
+                raise ProtocolError("command too long")
+            if not fragment.is_last:
+                return
+            message.command = protocol.parse_command(bytes(message.buffer))
+            message.buffer.clear()
+            if message.command.has_data_set:
+                self._begin_data_set(message, message.command)
+                return
+        else:
+            await self._take_data(message, fragment)
+            if not fragment.is_last:
+                return
+        status, comment = self._status(message, message.command)
+        pdus = protocol.response(
+            message.command, message.context_id, status, comment, self._proposal.peer_pdu_bytes
+        )
+        await self._channel.write(pdus, self._idle_s)
+        self._message = None
+
+    def _begin_data_set(self, message: _Message, command: Command) -> None:
+        context = self._proposal.contexts[message.context_id]
+        if command.field == protocol.C_STORE_RQ and context.sop_class_uid in MR_IMAGE_CLASSES:
+            message.incoming = self._spool.receive(context, self._proposal.calling_ae_title)
+
+    async def _take_data(self, message: _Message, fragment: Fragment) -> None:
+        message.size += len(fragment.data)
+        limit_mb = self._spool.limits.object_mb
+        if message.size > limit_mb * 1e6 + OVERRUN_BYTES:
+            raise ProtocolError(f"object over limits.object_mb ({limit_mb:g})")
+        if message.incoming is None or message.refusal:
+            return
+        message.buffer += fragment.data
+        if fragment.is_last or len(message.buffer) >= WRITE_BYTES:
+            data, message.buffer = message.buffer, bytearray()
+            try:
+                await asyncio.to_thread(message.incoming.write, data, last=fragment.is_last)
+            except Refusal as refusal:
+                message.refusal = refusal
+
+    def _status(self, message: _Message, command: Command) -> tuple[Status, str]:
+        if command.field == protocol.C_ECHO_RQ:
+            return Status.SUCCESS, ""
+        verifying = self._proposal.contexts[message.context_id].sop_class_uid == VERIFICATION
+        if command.field != protocol.C_STORE_RQ or verifying:
+            return Status.UNRECOGNIZED_OPERATION, "Only C-ECHO and C-STORE are served"
+        if not command.has_data_set:
+            message.refusal = Refusal(Status.CANNOT_UNDERSTAND, "No data set")
+        if message.refusal:
+            self.objects["refused"] += 1
+            self.last_refusal = str(message.refusal)
+            return message.refusal.status, self.last_refusal
+        self.objects[message.incoming.fate if message.incoming else "ignored"] += 1
+        return Status.SUCCESS, ""

@@ -1,0 +1,151 @@
+"""The listening socket. One event loop serves every connection, so an idle or stalled one costs no thread."""
+
+import asyncio
+import contextlib
+import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from plugin.config import Listen
+from plugin.node import protocol
+from plugin.node.association import Association, Channel
+from plugin.node.audit import Audit, log
+from plugin.node.metrics import Metrics
+from plugin.node.negotiation import Proposal, Rejection, read_proposal, rejection_of
+from plugin.node.spool import Spool
+from plugin.node.tls import server_context
+
+REQUEST_S = 10.0  # for the TLS handshake, and again for the association request
+MAX_REQUEST_BYTES = 256 << 10  # 128 contexts with 50 transfer syntaxes each take 170 kB
+MAX_UNASSOCIATED = 128  # beyond this many silent connections, the oldest makes room
+DISK_THREADS = 4
+DRAIN_S = 5.0  # for objects in transit when the node is told to stop
+
+
+class Listener:
+    def __init__(self, listen: Listen, spool: Spool, audit: Audit, metrics: Metrics) -> None:
+        self._listen, self._spool, self._audit, self._metrics = listen, spool, audit, metrics
+        self._tls = listen.tls and server_context(listen.tls, "listen.tls")
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._unassociated: dict[asyncio.Task[None], None] = {}  # oldest first
+        self._associations: dict[asyncio.Task[None], Association] = {}
+        self._stopping = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(DISK_THREADS, "disk"))
+        self.thread = threading.Thread(target=self._loop.run_forever, name="listener", daemon=True)
+        self.thread.start()
+        opening = asyncio.start_server(self._connected, listen.host, listen.port, backlog=1024)
+        try:
+            self._server = asyncio.run_coroutine_threadsafe(opening, self._loop).result()
+        except OSError as error:
+            self._close_loop()
+            raise OSError(f"listen: cannot use {listen.host} port {listen.port}: {error.strerror}") from None
+        self.port: int = self._server.sockets[0].getsockname()[1]
+
+    def stop(self) -> None:
+        """Takes no more connections, and lets objects in transit finish."""
+        asyncio.run_coroutine_threadsafe(self._drain(), self._loop).result()
+        self._close_loop()
+
+    def _close_loop(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._loop.shutdown_default_executor(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self.thread.join()
+        self._loop.close()
+
+    async def _drain(self) -> None:
+        self._server.close()
+        self._stopping.set()
+        resting = [task for task, association in self._associations.items() if association.between_messages]
+        for tasks in ([*self._unassociated, *resting], self._tasks):
+            for task in tasks:
+                task.cancel()
+            if self._tasks:
+                await asyncio.wait(self._tasks, timeout=DRAIN_S)
+
+    def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if self._tls:  # else the handshake's first bytes could land in the plain stream
+            writer.transport.pause_reading()  # type: ignore[attr-defined]
+        task = self._loop.create_task(self._serve(reader, writer))
+        self._tasks.add(task)
+        self._unassociated[task] = None
+        task.add_done_callback(lambda _: self._ended(task, writer))
+        if len(self._unassociated) > MAX_UNASSOCIATED:
+            oldest = next(iter(self._unassociated))
+            del self._unassociated[oldest]
+            oldest.cancel()
+
+    def _ended(self, task: asyncio.Task[None], writer: asyncio.StreamWriter) -> None:
+        self._tasks.discard(task)
+        self._unassociated.pop(task, None)
+        writer.close()
+        if writer.transport.get_write_buffer_size():  # a peer that does not read would keep it open
+            writer.transport.abort()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task, peer = asyncio.current_task(), writer.get_extra_info("peername")
+        if task is None or peer is None:
+            return
+        channel = Channel(reader, writer)
+        proposal = association = None
+        outcome, detail = "failed", None
+        try:
+            proposal = await self._read_request(channel, writer)
+            self._unassociated.pop(task, None)
+            rejection = rejection_of(proposal, peer[0], self._listen)
+            if rejection is None and len(self._associations) >= self._spool.limits.associations:
+                rejection = Rejection.TOO_MANY_ASSOCIATIONS
+            if rejection:
+                outcome, detail = "rejected", rejection.name.lower().replace("_", " ")
+                await channel.write(rejection.pdu, REQUEST_S)
+            else:
+                association = self._associations[task] = Association(channel, proposal, self._spool)
+                outcome = await association.run(self._stopping)
+        except protocol.ProtocolError as error:
+            detail = str(error)
+        except ssl.SSLError as error:
+            detail = f"TLS: {error.reason}"
+        except TimeoutError:
+            outcome = "timed out"
+        except (asyncio.IncompleteReadError, OSError):
+            outcome = "disconnected"
+        except asyncio.CancelledError:
+            outcome = "stopped"
+        except Exception:
+            log.exception("An association ended on a fault in the node")
+        finally:
+            self._associations.pop(task, None)
+        if outcome in ("failed", "timed out", "stopped") and not writer.is_closing():
+            with contextlib.suppress(OSError):
+                writer.write(protocol.ABORT_PDU)
+        if proposal or detail:  # a bare TCP probe is no association
+            self._record(peer[0], proposal, association, outcome, detail)
+
+    async def _read_request(self, channel: Channel, writer: asyncio.StreamWriter) -> Proposal:
+        within_s = min(REQUEST_S, self._spool.limits.idle_s)
+        if self._tls:
+            await writer.start_tls(self._tls, ssl_handshake_timeout=within_s)
+        kind, body = await channel.read(within_s, MAX_REQUEST_BYTES)
+        if kind != protocol.ASSOCIATE_RQ:
+            raise protocol.ProtocolError("no association request")
+        return read_proposal(protocol.PDU_HEADER.pack(kind, len(body)) + body)
+
+    def _record(
+        self,
+        address: str,
+        proposal: Proposal | None,
+        association: Association | None,
+        outcome: str,
+        detail: str | None,
+    ) -> None:
+        self._metrics.associations.labels(outcome).inc()
+        facts: dict[str, object] = {"direction": "in", "address": address}
+        if proposal:
+            facts |= {"calling": proposal.calling_ae_title, "called": proposal.called_ae_title}
+        facts["outcome"] = outcome
+        if association:
+            facts |= association.objects
+            detail = detail or association.last_refusal
+            for fate, count in association.objects.items():
+                self._metrics.objects.labels(fate).inc(count)
+        self._audit.record("association", **facts, **({"detail": detail} if detail else {}))

@@ -1,0 +1,156 @@
+"""Who may associate, and which presentation contexts they get. docs/conformance.md states these tables."""
+
+import ipaddress
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+from importlib.metadata import version
+
+from pydicom import uid
+from pynetdicom.pdu import A_ASSOCIATE_AC, A_ASSOCIATE_RQ
+from pynetdicom.pdu_primitives import (
+    A_ASSOCIATE,
+    ImplementationClassUIDNotification,
+    ImplementationVersionNameNotification,
+    MaximumLengthNotification,
+)
+from pynetdicom.presentation import PresentationContext
+
+from dicom_io.reading import MR_IMAGE_CLASSES
+from plugin.config import Listen
+from plugin.node.protocol import MAX_PDU_BYTES, PDU_HEADER, ProtocolError
+
+APPLICATION_CONTEXT = uid.UID("1.2.840.10008.3.1.1.1")
+IMPLEMENTATION_CLASS_UID = uid.UID("2.25.118432776051349207735871590482306429771")
+IMPLEMENTATION_VERSION_NAME = f"SCOUTMARK_{version('scoutmark')}"[:16]
+
+VERIFICATION = "1.2.840.10008.1.1"
+#: Transfer syntaxes for MR images, the best rank first. Within a rank the sender's order wins: it knows
+#: how its files are encoded. Implicit VR loses the types of private elements, and lossy coding loses more.
+TRANSFER_SYNTAX_RANKS = (
+    (
+        uid.ExplicitVRLittleEndian,
+        uid.DeflatedExplicitVRLittleEndian,
+        uid.RLELossless,
+        uid.JPEGLossless,
+        uid.JPEGLosslessSV1,
+        uid.JPEGLSLossless,
+        uid.JPEG2000Lossless,
+    ),
+    (uid.ExplicitVRBigEndian,),
+    (uid.ImplicitVRLittleEndian,),
+    (uid.JPEG2000, uid.JPEGLSNearLossless, uid.JPEGBaseline8Bit),
+)
+_ACCEPTED, _UNKNOWN_CLASS, _UNKNOWN_SYNTAXES = 0, 3, 4
+
+
+class Rejection(Enum):
+    """Result, source and reason of an A-ASSOCIATE-RJ (PS3.8 table 9-21)."""
+
+    UNKNOWN_APPLICATION_CONTEXT = (1, 1, 2)
+    UNKNOWN_CALLER = (1, 1, 3)
+    WRONG_CALLED_TITLE = (1, 1, 7)
+    UNKNOWN_PROTOCOL_VERSION = (1, 2, 2)
+    TOO_MANY_ASSOCIATIONS = (2, 3, 2)
+
+    @property
+    def pdu(self) -> bytes:
+        return PDU_HEADER.pack(3, 4) + bytes([0, *self.value])
+
+
+@dataclass(frozen=True)
+class Context:
+    sop_class_uid: str
+    transfer_syntax_uid: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An association request, and the answer that it gets unless it is rejected."""
+
+    calling_ae_title: str
+    called_ae_title: str
+    fault: Rejection | None
+    peer_pdu_bytes: int  #: 0 is no limit
+    contexts: dict[int, Context]  #: those accepted, by their ID
+    acceptance_pdu: bytes
+
+
+@lru_cache(maxsize=16)  # a sender repeats one request byte for byte, and 128 contexts take 30 ms to answer
+def read_proposal(pdu: bytes) -> Proposal:
+    try:
+        request = A_ASSOCIATE_RQ()
+        request.decode(pdu)
+        offers = request.presentation_context
+        if len({offer.presentation_context_id for offer in offers}) != len(offers):
+            raise ValueError("a presentation context ID is used twice")
+        contexts = [
+            _answer(offer.presentation_context_id, offer.abstract_syntax or "", offer.transfer_syntax)
+            for offer in offers
+        ]
+        peer_pdu_bytes = (request.user_information and request.user_information.maximum_length) or 0
+        acceptance = _acceptance(request, contexts)
+    except Exception as error:  # pynetdicom's decoder raises whatever it runs into
+        raise ProtocolError("malformed association request") from error
+    fault = None
+    if not request.protocol_version & 1:
+        fault = Rejection.UNKNOWN_PROTOCOL_VERSION
+    elif request.application_context_name != APPLICATION_CONTEXT:
+        fault = Rejection.UNKNOWN_APPLICATION_CONTEXT
+    accepted = {
+        context.context_id or 0: Context(str(offer.abstract_syntax), str(context.transfer_syntax[0]))
+        for offer, context in zip(offers, contexts, strict=True)
+        if context.result == _ACCEPTED
+    }
+    titles = request.calling_ae_title, request.called_ae_title
+    return Proposal(*titles, fault, peer_pdu_bytes, accepted, acceptance)
+
+
+def rejection_of(proposal: Proposal, address: str, listen: Listen) -> Rejection | None:
+    if listen.allowed_callers:
+        peer = ipaddress.ip_address(address)
+        if not any(
+            caller.ae_title == proposal.calling_ae_title
+            and (not caller.addresses or any(peer in network for network in caller.addresses))
+            for caller in listen.allowed_callers
+        ):
+            return Rejection.UNKNOWN_CALLER
+    if proposal.called_ae_title != listen.ae_title:
+        return Rejection.WRONG_CALLED_TITLE
+    return proposal.fault
+
+
+def _is_storage(sop_class: str) -> bool:
+    """True also for private classes and for those newer than pydicom's dictionary, whose name is the UID."""
+    name = uid.UID(sop_class).name
+    return bool(sop_class) and (name == sop_class or ("Storage" in name and "Commitment" not in name))
+
+
+def _answer(context_id: int | None, sop_class: str, offered: Sequence[uid.UID]) -> PresentationContext:
+    usable = [syntax for rank in TRANSFER_SYNTAX_RANKS for syntax in offered if syntax in rank]
+    if sop_class not in MR_IMAGE_CLASSES:
+        usable = list(offered)  # never decoded, so the sender need not convert anything
+    context = PresentationContext()
+    context.context_id = context_id
+    context.add_transfer_syntax(usable[0] if usable else uid.ImplicitVRLittleEndian)
+    if sop_class != VERIFICATION and not _is_storage(sop_class):
+        context.result = _UNKNOWN_CLASS
+    else:
+        context.result = _ACCEPTED if usable else _UNKNOWN_SYNTAXES
+    return context
+
+
+def _acceptance(request: A_ASSOCIATE_RQ, contexts: list[PresentationContext]) -> bytes:
+    length = MaximumLengthNotification()
+    length.maximum_length_received = MAX_PDU_BYTES
+    implementation = ImplementationClassUIDNotification()
+    implementation.implementation_class_uid = IMPLEMENTATION_CLASS_UID
+    name = ImplementationVersionNameNotification()
+    name.implementation_version_name = IMPLEMENTATION_VERSION_NAME
+    answer = A_ASSOCIATE()
+    answer.application_context_name = APPLICATION_CONTEXT
+    answer.calling_ae_title, answer.called_ae_title = request.calling_ae_title, request.called_ae_title
+    answer.presentation_context_definition_results_list = contexts
+    answer.user_information = [length, implementation, name]
+    return A_ASSOCIATE_AC(answer).encode()

@@ -1,0 +1,124 @@
+"""A warm process for analyses, so that a scan which crashes or hangs takes nothing else with it."""
+
+import contextlib
+import ctypes
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import TypeAlias
+
+from plugin.config import Analysis
+from plugin.node.job import Job, NoResult, Outcome
+from plugin.node.service import describe
+
+AnalyserFactory: TypeAlias = Callable[[Analysis], Callable[[Job], Outcome]]
+
+START_S = 300.0  # loading the models, on a machine that is very busy
+_PR_SET_PDEATHSIG = 1
+
+
+class WorkerError(OSError):
+    """The process cannot start, for which no scan is to blame."""
+
+
+def silence_libraries() -> None:
+    """Their warnings quote values from headers, names among them."""
+    warnings.simplefilter("ignore")
+    for name in ("pydicom", "pynetdicom", "highdicom", "urllib3"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+
+
+class Worker:
+    """Used from one thread, which the process does not outlive."""
+
+    def __init__(self, settings: Analysis, analyser: AnalyserFactory) -> None:
+        self._settings, self._analyser = settings, analyser
+        self._running: tuple[BaseProcess, Connection] | None = None
+        self._interrupted = False
+        self.ready = False
+
+    def warm_up(self) -> Connection:
+        if self._running and self._running[0].is_alive():
+            return self._running[1]
+        self.close()
+        context = multiprocessing.get_context("spawn")  # a fork would copy locks that other threads hold
+        near, far = context.Pipe()
+        process = context.Process(target=_serve, args=(far, self._settings, self._analyser), daemon=True)
+        with far:
+            process.start()
+        self._running = process, near
+        try:
+            fault = near.recv() if not self._interrupted and near.poll(START_S) else "it took too long"
+        except (EOFError, OSError):
+            fault = "it ended"
+        if fault:
+            self.close()
+            raise WorkerError(0, f"the worker process cannot start: {fault}")
+        self.ready = True
+        return near
+
+    def run(self, job: Job) -> Outcome:
+        """A crash gets one more try, since the system may have killed the process for another's memory."""
+        code = None
+        for _ in range(2):
+            shutil.rmtree(job.folder, ignore_errors=True)
+            connection = self.warm_up()
+            try:
+                connection.send(job)
+                if connection.poll(self._settings.timeout_s):
+                    outcome: Outcome = connection.recv()
+                    return outcome
+                self.close()
+                return NoResult("failed", f"The analysis took longer than {self._settings.timeout_s:g} s.")
+            except (EOFError, OSError):
+                code = self.close()
+                if self._interrupted:
+                    return NoResult("postponed", "The node stopped.")
+        cause = signal.strsignal(-code) if code and code < 0 else f"exit status {code}"
+        return NoResult("failed", f"The analysis crashed its process twice ({cause}).")
+
+    def interrupt(self) -> None:
+        """From another thread: give up the current job without blaming it."""
+        self._interrupted = True
+        if running := self._running:
+            with contextlib.suppress(ValueError):  # closed meanwhile
+                running[0].kill()
+
+    def close(self) -> int | None:
+        """Returns the process's exit code."""
+        if self._running is None:
+            return None
+        (process, connection), self._running = self._running, None
+        self.ready = False
+        connection.close()
+        process.join(0.1)  # one that is dying keeps its own exit code
+        process.kill()
+        process.join()
+        code = process.exitcode
+        process.close()
+        return code
+
+
+def _serve(connection: Connection, settings: Analysis, analyser: AnalyserFactory) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the node ends this process
+        signal.signal(number, signal.SIG_IGN)
+    if sys.platform == "linux":  # even a hung analysis ends when the node is killed
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    os.umask(0o077)
+    silence_libraries()
+    with contextlib.suppress(EOFError, ConnectionError):
+        try:
+            analyse = analyser(settings)
+        except Exception as error:
+            connection.send(str(error) or describe(error))
+            return
+        connection.send(None)
+        while True:
+            connection.send(analyse(connection.recv()))
