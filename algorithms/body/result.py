@@ -64,12 +64,15 @@ class Profile:
     mass_kg_per_m: Floats
     #: Absorbed power per mass in a uniform field, over its largest value in this scan: 0 to 1.
     relative_heating: Floats
-    cut: Mask  #: True where the body reaches the edge of the field of view, so the values are too low
+    cut: Mask  #: True where the body reaches the images' edge or its signal fades: the values are too low
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """One closed curve in an axial plane. A level has one for each separate part (trunk, arm, leg, lung)."""
+    """One closed curve in an axial plane. A level has one for each separate part (trunk, arm, leg, lung).
+
+    It turns from x towards y, or the other way around a hole, such as an enclosed armpit.
+    """
 
     tissue: Tissue
     z_mm: float  #: one of `Profile.z_mm`
@@ -109,7 +112,7 @@ class Limits:
 @dataclass(frozen=True, eq=False)
 class TablePosition:
     centre_z_mm: float  #: the level at the middle of the coil
-    exposed_mass_kg: float  #: inside the coil
+    exposed_mass_kg: float  #: inside the coil, with a guess at what the field of view cuts off
     exposed_ratio: float | None  #: R, exposed mass over the patient's mass; None without the latter
     head_mass_kg: float | None  #: of the part of the head inside the coil: 0 if none, None if unknown
     neck_in_coil: bool | None  #: None where the images do not tell where the neck is
@@ -140,7 +143,7 @@ class Body:
     imaged_mass_kg: float  #: only what was imaged, with lung at its own density
     lung_volume_l: float  #: only what was imaged
     head_to_toe: bool  #: the scan holds both the top of the head and the end of the feet
-    cut_by_field_of_view: bool  #: the body reaches the side of the images somewhere: see `Profile.cut`
+    cut_by_field_of_view: bool  #: `Profile.cut` holds somewhere
     profile: Profile
     masks: Masks
     sar: SarTable

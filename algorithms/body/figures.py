@@ -1,0 +1,246 @@
+"""The figures that need anatomy: regions, head, neck, height and whole-body mass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from algorithms.body.contours import enclosed_area
+from algorithms.body.grid import grow
+from algorithms.body.result import Estimate, Outline, RegionFigures
+from algorithms.body.sections import TISSUE_KG_PER_L, Sections
+from algorithms.body.segmentation import Segmentation
+from algorithms.geometry import Floats, Mask
+from algorithms.result import REGIONS, Anatomy, LandmarkName, RegionName
+
+ABOVE_APEX_MM = 20.0  # twice a landmark's usual error
+BELOW_BASE_MM = 45.0  # the lungs' thin edges reach well below the level that is called their base
+END_SEARCH_MM = 50.0  # how far the skin may lie from the landmark at either end of the body
+HEAD_RADIUS_MM = 70.0  # around the top of the head: keeps raised arms out
+LARGEST_HEAD_CM2 = 420.0  # a larger section holds an arm or a shoulder too
+NECK_SEARCH_MM = 15.0
+NECK_CENTRE_MM = 70.0  # an outline that lies further from the landmark is an arm
+WIDEST_NECK_RATIO = 1.35  # circumference over that of a disc of equal area: beyond it, an arm touches
+FULL_WIDTH_MM = 340.0  # a narrower field of view can miss a whole arm or leg without cutting it
+
+#: Height. The interval's ends are judgement: no reference scan has a measured stature.
+ANKLE_RATIO = 0.048  # of the height, from sole to ankle
+POINTED_RATIO = 0.07  # where the feet end further from the ankle, the toes point along the table
+HEIGHT_BELOW_MM = 30.0  # lying lengthens the spine
+HEIGHT_ABOVE_MM = 30.0  # a bowed head or back shortens it
+POINTED_MM = 25.0  # more to either side where the sole is placed by the ankle
+TOES_MM = 110.0  # what pointed toes can add, unnoticed where no ankle was found
+
+MASS_ERROR_RATIO = 0.07  # density (3 % from lean to obese) and volume (4 %)
+ARMS_RATIO = 0.1  # of the mass: where the field of view cuts the body, both arms may lie outside it
+LARGEST_CUT_OFF_RATIO = 0.06  # of the mass: beyond it, the whole would be a guess
+DARK_LEG_SHARE = 0.025  # of the legs: more than their cortical bone, so marrow, and with it fat, is dark
+BRIGHT_RIM_RATIO = 1.1  # of the leg's mean signal: a brighter rim is fat, and what is dark is muscle
+CHEST_WITH_LUNGS_MM = 120.0  # less of the chest may hold only the lungs' tips
+LEAST_LUNG_SHARE = 0.03  # of the chest's volume; a quarter is usual
+
+#: The landmarks that place each region's ends.
+_ENDS: dict[RegionName, tuple[LandmarkName, LandmarkName]] = {
+    "head": ("head_top", "neck"),
+    "neck": ("neck", "lung_apex"),
+    "chest": ("lung_apex", "lung_base"),
+    "abdomen": ("lung_base", "hip"),
+    "pelvis": ("hip", "hip"),
+    "thigh": ("hip", "knee"),
+    "lower_leg": ("knee", "ankle"),
+    "foot": ("ankle", "foot_end"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The head without raised arms, one entry for each level."""
+
+    mass_kg: Floats
+    moment_mm4: Floats
+    whole: bool
+
+
+def landmark_points(anatomy: Anatomy) -> dict[LandmarkName, Floats]:
+    return {landmark.name: np.array(landmark.point_mm) for landmark in anatomy.landmarks}
+
+
+def span_of(anatomy: Anatomy, names: Sequence[RegionName] = REGIONS) -> tuple[float, float] | None:
+    """The lowest and highest z of those of the regions that are in view."""
+    ends = [z for region in anatomy.regions if region.name in names for z in region.z_mm]
+    return (min(ends), max(ends)) if ends else None
+
+
+def lung_levels(anatomy: Anatomy, z_mm: Floats) -> Mask:
+    """The levels at which a dark cavity may be lung, and not sinus, bowel or bone."""
+    points = landmark_points(anatomy)
+    known = [float(points[name][2]) for name in ("lung_apex", "lung_base") if name in points]
+    known += span_of(anatomy, ["chest"]) or ()
+    if not known:
+        return np.zeros(len(z_mm), bool)
+    margins = {1: (BELOW_BASE_MM, ABOVE_APEX_MM), -1: (ABOVE_APEX_MM, BELOW_BASE_MM)}
+    below, above = margins.get(anatomy.headward or 0, (BELOW_BASE_MM, BELOW_BASE_MM))
+    return np.asarray((z_mm >= min(known) - below) & (z_mm <= max(known) + above))
+
+
+def is_narrow(segmentation: Segmentation) -> bool:
+    grid = segmentation.grid
+    return max((grid.voxels.shape[2 - axis] - 2) * grid.spacing_mm[axis] for axis in (0, 1)) < FULL_WIDTH_MM
+
+
+def region_spans(anatomy: Anatomy, sections: Sections) -> dict[RegionName, tuple[float, float]]:
+    """The regions, of which the outermost take in the slice's edge, raised arms and the last skin."""
+    spans = {region.name: region.z_mm for region in anatomy.regions}
+    if not spans:
+        return spans
+    bottom, top = float(sections.z_mm[0]), float(sections.z_mm[-1])
+    lowest, highest = min(spans, key=lambda name: spans[name][0]), max(spans, key=lambda name: spans[name][1])
+    if lowest in ("head", "foot") or spans[lowest][0] - bottom <= 2 * sections.step_mm:
+        spans[lowest] = (bottom, spans[lowest][1])
+    if highest in ("head", "foot") or top - spans[highest][1] <= 2 * sections.step_mm:
+        spans[highest] = (spans[highest][0], top)
+    return spans
+
+
+def region_figures(anatomy: Anatomy, sections: Sections, narrow: bool) -> tuple[RegionFigures, ...]:
+    points = landmark_points(anatomy)
+    figures = []
+    for name, span in region_spans(anatomy, sections).items():
+        share = sections.within(span)
+        runs_on = any(share[frame] > 0 and sections.area_mm2[end] > 0 for frame, end in ((0, 1), (-1, -2)))
+        complete = all(end in points for end in _ENDS[name]) and not runs_on
+        complete &= not sections.incomplete[share > 0].any() and (not narrow or name in ("head", "neck"))
+        volume_l, mass_kg = float(share @ sections.volume_l), float(share @ sections.mass_kg)
+        figures.append(RegionFigures(name, volume_l, mass_kg, complete))
+    return tuple(figures)
+
+
+def find_head(anatomy: Anatomy, segmentation: Segmentation, sections: Sections) -> Head | None:
+    """At each level of the head, the part nearest to the line from its top to the neck.
+
+    None where that is not the head alone, or where no head is in view.
+    """
+    points, span = landmark_points(anatomy), span_of(anatomy, ["head"])
+    line = sorted((points[name] for name in _ENDS["head"] if name in points), key=lambda point: point[2])
+    if span is None or not line:
+        return None
+    top_mm = end_of_body("head_top", anatomy, segmentation)
+    if top_mm is not None:
+        inner_mm = span[0] if anatomy.headward == 1 else span[1]
+        span = (inner_mm, top_mm + (anatomy.headward or 0) * sections.step_mm)
+    share, parts = sections.within(span), sections.parts
+    x, y, z = np.transpose(line)
+    centre = np.column_stack([np.interp(sections.z_mm[parts.level], z, axis) for axis in (x, y)])
+    distance_mm = np.linalg.norm(parts.centre_mm - centre, axis=1)
+    area, moment = np.zeros((2, len(share)))
+    for level in np.flatnonzero(share):
+        near = np.flatnonzero((parts.level == level) & (distance_mm < HEAD_RADIUS_MM))
+        if len(near):
+            part = near[parts.area_mm2[near].argmax()]
+            area[level], moment[level] = parts.area_mm2[part], parts.moment_mm4[part]
+    missed = (area == 0) & (sections.area_mm2 > 100 * LARGEST_HEAD_CM2) & (share > 0)
+    if not area.any() or missed.any() or area.max() > 100 * LARGEST_HEAD_CM2:
+        return None
+    whole = top_mm is not None and "neck" in points and not sections.incomplete[share > 0].any()
+    return Head(share * area * sections.step_mm / 1e6 * TISSUE_KG_PER_L, share * moment, whole)
+
+
+def neck_circumference_mm(anatomy: Anatomy, sections: Sections, outlines: Sequence[Outline]) -> float | None:
+    """The shortest outline near the landmark that is the neck's alone."""
+    neck = landmark_points(anatomy).get("neck")
+    if neck is None:
+        return None
+    near = (
+        np.abs(sections.z_mm - neck[2]) <= max(NECK_SEARCH_MM, sections.step_mm / 2)
+    ) & ~sections.incomplete
+    lengths = []
+    for z_mm in sections.z_mm[near]:
+        curves = [outline.points_mm[:, :2] for outline in outlines if outline.z_mm == z_mm]
+        curves = [curve for curve in curves if np.linalg.norm(curve.mean(0) - neck[:2]) < NECK_CENTRE_MM]
+        area, curve = max(
+            ((float(enclosed_area(c.T)), c) for c in curves), key=lambda p: p[0], default=(0, neck)
+        )
+        length = float(np.linalg.norm(curve - np.roll(curve, 1, 0), axis=-1).sum())
+        if 0 < area < 100 * LARGEST_HEAD_CM2 and length < WIDEST_NECK_RATIO * np.sqrt(4 * np.pi * area):
+            lengths.append(length)
+    return min(lengths, default=None)
+
+
+def end_of_body(name: LandmarkName, anatomy: Anatomy, segmentation: Segmentation) -> float | None:
+    """The z of the skin at "head_top" or "foot_end", to a part of a level; None unless air lies beyond it."""
+    point, grid = landmark_points(anatomy).get(name), segmentation.grid
+    if point is None or anatomy.headward is None:
+        return None
+    outward = anatomy.headward if name == "head_top" else -anatomy.headward
+    z_mm = grid.axis_mm(2)
+    levels = np.flatnonzero((np.abs(z_mm - point[2]) <= END_SEARCH_MM) & grid.imaged.any((1, 2)))[::outward]
+    shares = segmentation.body[levels]
+    if name == "head_top":
+        shares = shares * (
+            np.hypot(grid.axis_mm(0) - point[0], grid.axis_mm(1)[:, None] - point[1]) < HEAD_RADIUS_MM
+        )
+    fullest = shares.max((1, 2), initial=0)
+    inside = np.flatnonzero(fullest > 0.5)
+    if len(inside) == 0 or inside[-1] == len(levels) - 1:
+        return None
+    last = inside[-1]
+    return float(
+        z_mm[levels[last]] + outward * (fullest[last] + fullest[last + 1] - 0.5) * grid.spacing_mm[2]
+    )
+
+
+def body_height_m(anatomy: Anatomy, top_mm: float, end_mm: float) -> Estimate:
+    points, length = landmark_points(anatomy), abs(top_mm - end_mm)
+    below, above = HEIGHT_BELOW_MM, HEIGHT_ABOVE_MM
+    if "ankle" not in points:
+        below += TOES_MM
+    elif abs(points["ankle"][2] - end_mm) > POINTED_RATIO * length:
+        length = float(abs(top_mm - points["ankle"][2])) / (1 - ANKLE_RATIO)
+        below, above = below + POINTED_MM, above + POINTED_MM
+    joints = [points[name] for name in ("neck", "hip", "knee", "ankle") if name in points]
+    bent = sum(float(np.linalg.norm(a - b) - abs(a[2] - b[2])) for a, b in pairwise(joints))
+    return Estimate(length / 1000, (length - below) / 1000, (length + above + bent) / 1000)
+
+
+def least_height_m(anatomy: Anatomy) -> float:
+    """What the regions in view show of the height. Raised arms belong to none of them."""
+    span = span_of(anatomy, REGIONS[:-1])
+    return max(span[1] - span[0] - HEIGHT_BELOW_MM, 0) / 1000 if span else 0.0
+
+
+def fat_is_dark(anatomy: Anatomy, segmentation: Segmentation, sections: Sections) -> bool:
+    """Whether fat gives no signal, as in a Dixon water image, so that the outline is the muscles'."""
+    span = span_of(anatomy, ["thigh", "lower_leg"])
+    if span is None:
+        return False
+    legs = sections.within(span) > 0
+    voxels, skin, dark = (
+        part[legs] for part in (segmentation.grid.voxels, segmentation.skin, segmentation.dark)
+    )
+    tissue = (segmentation.body[legs] > 0.5) & ~skin & ~dark
+    rim = tissue & grow(skin)
+    if not rim.any() or np.count_nonzero(dark) <= DARK_LEG_SHARE * np.count_nonzero(tissue):
+        return False
+    return bool(voxels[rim].mean() < BRIGHT_RIM_RATIO * voxels[tissue].mean())
+
+
+def lungs_are_missing(anatomy: Anatomy, sections: Sections) -> bool:
+    """A chest without lungs: its wall gave too little signal to enclose them, or they gave too much."""
+    span = span_of(anatomy, ["chest"])
+    if span is None or span[1] - span[0] < CHEST_WITH_LUNGS_MM:
+        return False
+    chest = sections.within(span)
+    return bool(chest @ sections.lung_area_mm2 < LEAST_LUNG_SHARE * (chest @ sections.area_mm2))
+
+
+def whole_mass_kg(sections: Sections) -> Estimate | None:
+    """Of a scan from head to toe. None where too much of the body is outside it."""
+    imaged, cut_off = float(sections.mass_kg.sum()), float(sections.cut_off_kg.sum())
+    faded = float(sections.mass_kg[sections.faded].sum())
+    if cut_off + faded > LARGEST_CUT_OFF_RATIO * imaged:
+        return None
+    unseen = cut_off + faded + (ARMS_RATIO * imaged if cut_off else 0)
+    return Estimate(
+        imaged + cut_off, imaged * (1 - MASS_ERROR_RATIO), imaged * (1 + MASS_ERROR_RATIO) + unseen
+    )

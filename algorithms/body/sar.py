@@ -1,0 +1,169 @@
+"""Exposed mass, relative heating and the limits of IEC 60601-2-33 at each table position.
+
+The field is taken as uniform inside the coil and nil outside it, and the body as long and homogeneous.
+docs/sar-model.md gives the model and what it leaves out.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from algorithms.body.figures import Head, landmark_points, span_of
+from algorithms.body.result import LimitName, Limits, MassSource, SarTable, TablePosition
+from algorithms.body.sections import Sections
+from algorithms.geometry import Floats
+from algorithms.result import REGIONS, Anatomy, RegionName
+
+TABLE_STEP_MM = 25.0
+LARGEST_CUT_SHARE = 0.12  # of the outline in the coil: beyond it, the exposed mass would be a guess
+LEAST_EXPOSED_KG = 0.1
+THINNEST_SECTION_MM2 = 300.0  # a sliver of skin has no meaningful ratio of power to mass
+REGION_GAP_MM = 30.0  # the detector may leave this much of the body without a region
+HEAD_W_PER_KG = 3.2
+EXPOSED_PART_W_PER_KG = 10.0  # for a vanishing part; it falls linearly to the whole body's limit
+NORMAL_W_PER_KG = 2.0
+FIRST_LEVEL_W_PER_KG = 4.0
+
+
+@dataclass(frozen=True)
+class _Load:
+    """What is in the coil. Power is in any one unit, since only ratios are reported."""
+
+    power: float
+    exposed_kg: float
+    patient_kg: float | None
+    head_in_coil: bool
+    head_sar: float | None  #: power in the head over the whole head's mass, where known
+
+
+def power_w_per_m(
+    moment_mm4: Floats, conductivity_s_per_m: float = 0.5, frequency_hz: float = 64e6, b1_rms_t: float = 1e-6
+) -> Floats:
+    """What a long body absorbs from a circularly polarised field, quasi-statically.
+
+    The defaults only set a scale: no output depends on them.
+    """
+    return conductivity_s_per_m * (2 * math.pi * frequency_hz * b1_rms_t) ** 2 * moment_mm4 * 1e-12 / 2
+
+
+def heating(sections: Sections) -> Floats:
+    """Absorbed power per mass at each level, in W/kg in the reference field."""
+    power_w = power_w_per_m(sections.moment_mm4) * sections.step_mm / 1000
+    solid = sections.area_mm2 > THINNEST_SECTION_MM2
+    return np.asarray(np.divide(power_w, sections.mass_kg, out=np.zeros_like(power_w), where=solid))
+
+
+def sar_table(
+    sections: Sections,
+    anatomy: Anatomy,
+    head: Head | None,
+    patient: tuple[float, MassSource] | None,
+    coil_length_mm: float,
+) -> SarTable:
+    """`patient` is the patient's mass in kg and where it came from."""
+    patient_kg, source = patient or (None, None)
+    half = coil_length_mm / 2
+    low, high = (
+        sections.z_mm[0] + sections.step_mm / 2 + half,
+        sections.z_mm[-1] - sections.step_mm / 2 - half,
+    )
+    count = math.floor((high - low) / TABLE_STEP_MM + 1e-6) + 1
+    centres = (low + high) / 2 + TABLE_STEP_MM * (np.arange(count) - (count - 1) / 2)
+    coils = [(float(centre - half), float(centre + half)) for centre in centres]
+    loaded = [coil for coil in coils if sections.within(coil) @ sections.mass_kg >= LEAST_EXPOSED_KG]
+    seen = [coil for coil in loaded if _is_seen(sections, sections.within(coil))]
+    positions = tuple(_position(sections, anatomy, head, patient_kg, coil) for coil in seen)
+    reasons = {
+        f"The scan is shorter than the coil of {coil_length_mm:.0f} mm.": not coils,
+        "Positions where much of the body in the coil was not imaged are left out.": len(seen) < len(loaded),
+        "The exposed mass includes a guess at what the field of view cuts off.": any(
+            sections.within(coil) @ sections.cut_off_kg > 0 for coil in seen
+        ),
+        "The patient's mass is unknown, and with it the exposed-part limit and which limit binds.": bool(
+            positions and patient is None
+        ),
+        "Where the head may be in the coil, its mass is unknown, and with it which limit binds.": any(
+            patient and position.normal.binding is None for position in positions
+        ),
+    }
+    head_kg = float(head.mass_kg.sum()) if head and head.whole else None
+    reason = " ".join(sentence for sentence, holds in reasons.items() if holds) or None
+    return SarTable(coil_length_mm, patient_kg, source, head_kg, positions, reason)
+
+
+def _is_seen(sections: Sections, share: Floats) -> bool:
+    faded = float((share * sections.faded) @ sections.skin_voxels / max(share @ sections.skin_voxels, 1))
+    return sections.cut_share(share) + faded <= LARGEST_CUT_SHARE
+
+
+def _position(
+    sections: Sections,
+    anatomy: Anatomy,
+    head: Head | None,
+    patient_kg: float | None,
+    coil: tuple[float, float],
+) -> TablePosition:
+    share, sar = sections.within(coil), heating(sections)
+    power = float(share @ (sar * sections.mass_kg))
+    imaged_kg = float(share @ sections.mass_kg)
+    # Too small an exposed mass would give too high a limit.
+    exposed_kg = imaged_kg + float(share @ sections.cut_off_kg)
+    head_in_coil = _in_coil("head", anatomy, sections, coil)
+    head_kg, head_sar = (0.0 if head_in_coil is False else None), None
+    if head is not None:
+        head_kg = float(share @ head.mass_kg)
+        head_in_coil = head_kg > 0
+        if head.whole:
+            head_power = share @ power_w_per_m(head.moment_mm4) * sections.step_mm / 1000
+            head_sar = float(head_power / head.mass_kg.sum())
+    load = _Load(power, exposed_kg, patient_kg, head_in_coil is not False, head_sar)
+    inside = share > 0
+    relative = sar[inside] * imaged_kg / power if power else sar[inside]
+    return TablePosition(
+        centre_z_mm=sum(coil) / 2,
+        exposed_mass_kg=exposed_kg,
+        exposed_ratio=min(exposed_kg / patient_kg, 1.0) if patient_kg else None,
+        head_mass_kg=head_kg,
+        neck_in_coil=_in_coil("neck", anatomy, sections, coil),
+        normal=_limits(NORMAL_W_PER_KG, load),
+        first_level=_limits(FIRST_LEVEL_W_PER_KG, load),
+        relative_heating=relative,
+        heating_z_mm=sections.z_mm[inside],
+        peak_heating=float(relative.max()),
+        peak_heating_z_mm=float(sections.z_mm[inside][relative.argmax()]),
+    )
+
+
+def _in_coil(
+    name: RegionName, anatomy: Anatomy, sections: Sections, coil: tuple[float, float]
+) -> bool | None:
+    """Whether any of a region is in the coil. None unless it is placed, or others fill the coil."""
+    span = span_of(anatomy, [name])
+    neck = landmark_points(anatomy).get("neck")
+    if span is None and name == "neck" and neck is not None:
+        span = (float(neck[2]), float(neck[2]))
+    if span is not None:
+        return span[0] < coil[1] and coil[0] < span[1]
+    others = span_of(anatomy, [other for other in REGIONS if other != name])
+    if others is None:
+        return None
+    unnamed = np.maximum(sections.within(coil) - sections.within(others), 0) @ (sections.area_mm2 > 0)
+    return False if unnamed * sections.step_mm <= REGION_GAP_MM else None
+
+
+def _limits(whole_body_w_per_kg: float, load: _Load) -> Limits:
+    head = HEAD_W_PER_KG if load.head_in_coil else None
+    if load.patient_kg is None:
+        return Limits(whole_body_w_per_kg, None, head, None)
+    ratio = min(load.exposed_kg / load.patient_kg, 1.0)
+    exposed = EXPOSED_PART_W_PER_KG - (EXPOSED_PART_W_PER_KG - whole_body_w_per_kg) * ratio
+    used: dict[LimitName, float] = {
+        "whole_body": load.power / load.patient_kg / whole_body_w_per_kg,
+        "exposed_part": load.power / (ratio * load.patient_kg) / exposed,
+    }
+    if load.head_in_coil:
+        if load.head_sar is None:
+            return Limits(whole_body_w_per_kg, exposed, head, None)
+        used["head"] = load.head_sar / HEAD_W_PER_KG
+    return Limits(whole_body_w_per_kg, exposed, head, max(used, key=lambda name: used[name]))

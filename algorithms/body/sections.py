@@ -1,0 +1,116 @@
+"""Sums over each axial level: area, mass, moment, and what the images leave out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algorithms.body.grid import grow, label_in_plane
+from algorithms.body.segmentation import Segmentation
+from algorithms.geometry import Floats, Mask
+
+TISSUE_KG_PER_L = 1.03  # between fat (0.92) and lean tissue (1.10), less a little gas
+LUNG_KG_PER_L = 0.3  # in quiet breathing
+CUT_OFF_RATIO = 0.25  # area beyond a cut, over its chord squared: 0.39 for half a disc, 0.1 for a thin cap
+FADED_SHARE = 0.3  # of a level's skin: where more is faint, the outline is not the body's
+FADED_VOXELS = 20  # fewer are the tip of a toe or an ear
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """The connected parts of all levels, one entry each."""
+
+    level: NDArray[np.intp]
+    area_mm2: Floats
+    centre_mm: Floats  #: x and y, shape (parts, 2)
+    moment_mm4: Floats  #: the polar second moment of area about the part's own centre
+
+
+@dataclass(frozen=True, eq=False)
+class Sections:
+    """One entry for each level of the working grid, its frame included."""
+
+    z_mm: Floats
+    step_mm: float
+    area_mm2: Floats
+    lung_area_mm2: Floats
+    moment_mm4: Floats  #: summed over the level's parts
+    parts: Parts
+    skin_voxels: Floats
+    cut_voxels: Floats  #: where the body meets the edge of the field of view
+    cut_off_kg: Floats  #: a guess at what lies beyond that edge
+    faded: Mask  #: the signal gives out before the body does
+
+    @property
+    def volume_l(self) -> Floats:
+        return self.area_mm2 * self.step_mm / 1e6
+
+    @property
+    def mass_kg(self) -> Floats:
+        lighter = self.lung_area_mm2 * (TISSUE_KG_PER_L - LUNG_KG_PER_L) * self.step_mm / 1e6
+        return self.volume_l * TISSUE_KG_PER_L - lighter
+
+    @property
+    def incomplete(self) -> Mask:
+        return (self.cut_voxels > 0) | self.faded
+
+    def within(self, z_mm: tuple[float, float]) -> Floats:
+        """The share of each level's thickness that lies between two heights."""
+        ends = np.clip(np.subtract.outer(z_mm, self.z_mm) / self.step_mm, -0.5, 0.5)
+        return np.asarray(np.abs(ends[1] - ends[0]))
+
+    def cut_share(self, weights: Floats | float = 1.0) -> float:
+        """How much of the outline at the weighted levels is the edge of the field of view."""
+        cut, skin = (float((weights * count).sum()) for count in (self.cut_voxels, self.skin_voxels))
+        return cut / max(cut + skin, 1)
+
+
+def measure_sections(segmentation: Segmentation) -> Sections:
+    grid = segmentation.grid
+    dx, dy, dz = grid.spacing_mm
+    solid = segmentation.body > 0.5
+    parts = _parts(segmentation, solid)
+    chords_mm = _cut_voxels(solid, grid.imaged) * np.array([dx, dx, dy, dy])[:, None]
+    skin, faint = _count(segmentation.skin), _count(segmentation.faint)
+    return Sections(
+        z_mm=grid.axis_mm(2),
+        step_mm=dz,
+        area_mm2=segmentation.body.sum((1, 2)).astype(float) * dx * dy,
+        lung_area_mm2=segmentation.lung.sum((1, 2)).astype(float) * dx * dy,
+        moment_mm4=np.bincount(parts.level, parts.moment_mm4, len(solid)).astype(float),
+        parts=parts,
+        skin_voxels=skin,
+        cut_voxels=chords_mm[:2].sum(0) / dx + chords_mm[2:].sum(0) / dy,
+        cut_off_kg=CUT_OFF_RATIO * (chords_mm**2).sum(0) * dz / 1e6 * TISSUE_KG_PER_L,
+        faded=faint > np.maximum(FADED_SHARE * skin, FADED_VOXELS),
+    )
+
+
+def _count(mask: Mask) -> Floats:
+    return np.array([np.count_nonzero(level) for level in mask], float)
+
+
+def _cut_voxels(solid: Mask, imaged: Mask) -> Floats:
+    """At each level, the body's voxels beside an unimaged one towards -y, +y, -x and +x."""
+    _, rows, columns = solid.shape
+    at = np.flatnonzero(solid & grow(~imaged))
+    sides = [at[~imaged.ravel()[at + step]] for step in (-columns, columns, -1, 1)]
+    return np.array([np.bincount(side // (rows * columns), minlength=len(solid)) for side in sides], float)
+
+
+def _parts(segmentation: Segmentation, solid: Mask) -> Parts:
+    grid = segmentation.grid
+    labels, count = label_in_plane(solid)
+    at = np.flatnonzero((segmentation.body > 0) & grow(solid))
+    # A voxel that is less than half full goes with the part beside it.
+    own = grow(labels).ravel()[at] - 1
+    levels, rows, columns = np.unravel_index(at, solid.shape)
+    x, y = grid.axis_mm(0)[columns], grid.axis_mm(1)[rows]
+    areas = segmentation.body.ravel()[at].astype(float) * grid.spacing_mm[0] * grid.spacing_mm[1]
+    area, sum_x, sum_y, squares = (
+        np.bincount(own, areas * power, count) for power in (1, x, y, x * x + y * y)
+    )
+    level = np.zeros(count, np.intp)
+    level[own] = levels
+    centre = np.column_stack([sum_x, sum_y]) / area[:, None]
+    return Parts(level, area, centre, np.maximum(squares - area * (centre**2).sum(1), 0))

@@ -1,0 +1,42 @@
+"""Cubic B-spline bases on unit spans, and the matrices of a snake's energy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import BSpline
+
+from algorithms.geometry import Floats
+
+DEGREE = 3
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The parameter runs from 0 to `spans`. A closed basis has `spans` functions, an open one three more."""
+
+    spans: int
+    closed: bool = True
+
+    def at(self, parameters: ArrayLike, derivative: int = 0) -> Floats:
+        """Shape (parameters, functions): times the control points, this gives the curve's points."""
+        count = self.spans + DEGREE
+        knots = np.arange(-DEGREE, count + 1.0)
+        if self.closed:
+            functions = np.eye(self.spans)[(np.arange(count) - 1) % self.spans]
+        else:
+            knots, functions = np.clip(knots, 0, self.spans), np.eye(count)
+        return np.asarray(BSpline(knots, functions, DEGREE)(parameters, derivative))
+
+    def gram(self, derivative: int) -> Floats:
+        """The integrals of the products of two functions' derivatives, exact by Gauss's rule.
+
+        Cubic functions overlap up to three spans apart, so the matrix has seven bands.
+        """
+        nodes, weights = np.polynomial.legendre.leggauss(DEGREE + 1)
+        values = self.at(np.add.outer(np.arange(self.spans), (nodes + 1) / 2).ravel(), derivative)
+        return np.asarray(values.T * np.tile(weights / 2, self.spans) @ values)
+
+    def stiffness(self, tension: float, rigidity: float) -> Floats:
+        """K, for which half of P'KP is half the integral of tension |Q'|^2 + rigidity |Q''|^2."""
+        return tension * self.gram(1) + rigidity * self.gram(2)
