@@ -1,7 +1,7 @@
 """One `Result` as JSON, Structured Reports and pictures."""
 
 from dicom_io.writing.digest import answer_digest
-from dicom_io.writing.identity import Predecessor, Revision, is_own_output
+from dicom_io.writing.identity import Predecessor, Revision
 from dicom_io.writing.json_result import refusal_json, result_json
 from dicom_io.writing.outputs import DicomFile, Options, Outputs, Picture, write_outputs
 from dicom_io.writing.wording import Verdict, verdict_of
@@ -15,7 +15,6 @@ __all__ = [
     "Revision",
     "Verdict",
     "answer_digest",
-    "is_own_output",
     "refusal_json",
     "result_json",
     "verdict_of",

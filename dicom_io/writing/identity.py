@@ -3,10 +3,9 @@
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib.metadata import version
 
-from pydicom import Dataset
-
-PRODUCT = "Scoutmark"
+VERSION = version("scoutmark")
 #: The root of every UID that must come out the same each time. Changing it changes the Device UID.
 _NAMESPACE = uuid.UUID("6f1d0b0e-53c7-4f0b-9a55-0c1f5f7f3a21")
 
@@ -30,8 +29,3 @@ class Revision:
 def derived_uid(*parts: str) -> str:
     """A UID under the UUID root (PS3.5 B.2) that depends on `parts` alone."""
     return f"2.25.{uuid.uuid5(_NAMESPACE, repr(parts)).int}"
-
-
-def is_own_output(dataset: Dataset) -> bool:
-    """Whether any Scoutmark wrote this object. Needs only Manufacturer (0008,0070)."""
-    return str(dataset.get("Manufacturer", "")).strip().casefold() == PRODUCT.casefold()

@@ -1,10 +1,18 @@
 """A result as the JSON object that `locate --json` prints."""
 
 from collections.abc import Iterable
+from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
+import numpy as np
+
+from algorithms.body.result import ADVICE, Body
 from algorithms.result import Result
 from dicom_io.scan import Scan
+from dicom_io.writing.wording import verdict_of
+
+_BODY_DECIMALS = 3  # a gram, a millilitre, a millimetre of height
+_NOT_IN_JSON = ("masks", "outlines")  # these are drawn, and written as NIfTI and STL
 
 
 def result_json(scan: Scan, result: Result) -> dict[str, Any]:
@@ -37,6 +45,7 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
             "mismatch": position.mismatch,
             "reason": position.reason,
         },
+        "verdict": None if result.status == "refused" else asdict(verdict_of(result)),
         "landmarks": {
             landmark.name: {
                 "point_mm": _tenths(landmark.point_mm),
@@ -45,9 +54,26 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
             for landmark in result.anatomy.landmarks
         },
         "regions": [{"name": region.name, "z_mm": _tenths(region.z_mm)} for region in result.anatomy.regions],
-        "body": result.body and {"imaged_volume_l": round(float(result.body.imaged_volume_l), 2)},
+        "body": result.body and _body_json(result.body),
     }
 
 
 def _tenths(values_mm: Iterable[float]) -> list[float]:
     return [round(float(value), 1) + 0.0 for value in values_mm]  # adding 0.0 turns -0.0 into 0.0
+
+
+def _body_json(body: Body) -> dict[str, Any]:
+    figures = _plain(body)
+    return {**figures, "sar": {"advice": ADVICE, **figures["sar"]}, "advice": ADVICE}
+
+
+def _plain(value: Any) -> Any:
+    """Dataclasses as objects under their own field names, which carry the units."""
+    if is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.name not in _NOT_IN_JSON}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic | float):
+        array = np.asarray(value)
+        return (array.astype(float).round(_BODY_DECIMALS) if array.dtype.kind == "f" else array).tolist()
+    return value

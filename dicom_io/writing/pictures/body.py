@@ -1,0 +1,146 @@
+"""The body model's figures and curves, and the SAR table as a plot."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from algorithms.body.result import ADVICE, Body, LimitName, Limits
+from algorithms.geometry import Floats
+from dicom_io.writing import wording
+from dicom_io.writing.edition import Edition
+from dicom_io.writing.pictures import page
+from dicom_io.writing.pictures.canvas import (
+    CARD,
+    DIM,
+    MINT,
+    ORANGE,
+    RULE,
+    SKY,
+    WHITE,
+    YELLOW,
+    Canvas,
+    Colour,
+    Drawing,
+    Style,
+)
+from dicom_io.writing.pictures.page import HEADING, MARGIN, SMALL, STRIP_HEIGHT
+from dicom_io.writing.pictures.plot import LEFT, TITLE_HEIGHT, BodyAxis, Series
+
+WIDTH = 900
+_TOP = STRIP_HEIGHT + 52
+_TICKS_HEIGHT, _ROW_HEIGHT = 58, 23
+_TEXT = Style(17)
+_LIMITS: dict[LimitName, tuple[str, Callable[[Limits], float | None], Colour, float]] = {
+    "whole_body": ("Whole body", lambda limits: limits.whole_body_w_per_kg, WHITE, 1),
+    "exposed_part": ("Exposed part", lambda limits: limits.exposed_part_w_per_kg, SKY, 2.5),
+    "head": ("Head", lambda limits: limits.head_w_per_kg, ORANGE, 4.5),
+}
+
+
+def draw_curves(edition: Edition, body: Body) -> Drawing:
+    figures, profile, plot_height = wording.body_words(body), body.profile, 130
+    table_top = _TOP + 24 + 2 * (TITLE_HEIGHT + plot_height) + _TICKS_HEIGHT
+    cautions_top = table_top + _ROW_HEIGHT * max(len(figures), len(body.regions)) + 24
+    cautions = [
+        (line, sentence) for sentence in body.cautions for line in _TEXT.wrap(sentence, WIDTH - 2 * MARGIN)
+    ]
+    axis = _new_page(edition, body, "Body model", cautions_top + len(cautions) * _TEXT.line_height + 8, [])
+    canvas = axis.canvas
+
+    areas = [Series("Body", profile.area_cm2, MINT, 2), Series("Lungs", profile.lung_area_cm2, ORANGE, 4)]
+    y = axis.draw_plot(_TOP + 24, plot_height, "Cross-section (cm2)", profile.z_mm, areas)
+    if profile.cut.any():
+        for _, left, right in axis.runs(profile.z_mm, ["cut" if cut else "" for cut in profile.cut]):
+            canvas.box(left, y - plot_height, right, y - plot_height + 6, YELLOW)
+        canvas.box(LEFT + 220, y - plot_height - 18, LEFT + 244, y - plot_height - 12, YELLOW)
+        canvas.text(LEFT + 250, y - plot_height - 15, "Cut by the field of view: too low", SMALL)
+    y = axis.draw_plot(
+        y, plot_height, "Mass per length (kg/m)", profile.z_mm, [Series("", profile.mass_kg_per_m, SKY)]
+    )
+    axis.draw_ticks(y, "z (mm)")
+
+    regions = [
+        (
+            wording.region_words(region.name) + ("" if region.complete else " (part only)"),
+            f"{region.volume_l:.1f} L",
+            f"{region.mass_kg:.1f} kg",
+        )
+        for region in body.regions
+    ]
+    canvas.box(MARGIN, table_top, WIDTH - MARGIN, cautions_top - 8, CARD)
+    _draw_rows(canvas, table_top + 8, figures, (MARGIN + 16, 420))
+    _draw_rows(canvas, table_top + 8, regions, (490, 760, WIDTH - MARGIN - 16))
+    alarms = wording.contradictions(body)
+    for row, (line, sentence) in enumerate(cautions):
+        style = Style(_TEXT.size, YELLOW if sentence in alarms else WHITE)
+        canvas.lines(MARGIN, cautions_top + row * style.line_height, [line], style)
+    return Drawing("body", "Body model", canvas.image)
+
+
+def draw_sar(edition: Edition, body: Body) -> Drawing:
+    """Needs at least one table position."""
+    sar, profile, plot_height, bar_height = body.sar, body.profile, 96, 26
+    positions = sar.positions
+    centres_mm = np.array([position.centre_z_mm for position in positions])
+    source = {"images": "from the images", "typed": "as typed", None: ""}[sar.patient_mass_source]
+    mass = f"{sar.patient_mass_kg:.0f} kg, {source}" if sar.patient_mass_kg else "not known"
+    notes = [
+        f"Limits of IEC 60601-2-33 for a volume coil {sar.coil_length_mm:g} mm long. Patient's mass: {mass}."
+    ]
+    bottom = _TOP + 24 + 4 * (TITLE_HEIGHT + plot_height) + 3 * bar_height + _TICKS_HEIGHT
+    axis = _new_page(edition, body, "SAR limits by table position", bottom, [*notes, sar.reason or ""])
+
+    masses = [
+        Series("Body", [position.exposed_mass_kg for position in positions], SKY),
+        Series("Head", np.array([position.head_mass_kg for position in positions], float), ORANGE, 4.5),
+    ]
+    y = axis.draw_plot(_TOP + 24, plot_height, "Mass in the coil (kg)", centres_mm, masses)
+    y = _draw_bar(axis, y, centres_mm, ["Neck in the coil" if p.neck_in_coil else "" for p in positions])
+    for mode, limits in (
+        ("Normal mode", [position.normal for position in positions]),
+        ("First level", [position.first_level for position in positions]),
+    ):
+        series = [
+            Series(name, np.array([limit(each) for each in limits], float), colour, width)
+            for name, limit, colour, width in _LIMITS.values()
+        ]
+        y = axis.draw_plot(y, plot_height, f"{mode} (W/kg)", centres_mm, series)
+        y = _draw_bar(
+            axis, y, centres_mm, [f"{_LIMITS[e.binding][0]} binds" if e.binding else "" for e in limits]
+        )
+    heating = [Series("", profile.relative_heating, MINT)]
+    y = axis.draw_plot(y, plot_height, "Relative heating along the body (largest = 1)", profile.z_mm, heating)
+    axis.draw_ticks(y, "z (mm); in the upper three plots, of the middle of the coil")
+    return Drawing("sar", "SAR limits by table position", axis.canvas.image)
+
+
+def _new_page(edition: Edition, body: Body, title: str, bottom: int, notes: Sequence[str]) -> BodyAxis:
+    canvas = page.new_page(edition, WIDTH, bottom, notes)
+    page.draw_strip(canvas, edition.verdict.headline)
+    canvas.text(MARGIN, STRIP_HEIGHT + 26, title, HEADING)
+    canvas.text(WIDTH - MARGIN, STRIP_HEIGHT + 27, ADVICE, Style(SMALL.size), "right")
+    axis = BodyAxis(
+        canvas, (float(body.profile.z_mm[0]), float(body.profile.z_mm[-1])), edition.result.anatomy
+    )
+    axis.draw_regions(_TOP)
+    return axis
+
+
+def _draw_rows(canvas: Canvas, top: int, rows: Sequence[Sequence[str]], columns: Sequence[int]) -> None:
+    """A name at the first column, and values that end at the others."""
+    for row, (name, *values) in enumerate(rows):
+        y = top + (row + 0.5) * _ROW_HEIGHT
+        canvas.text(columns[0], y, name, Style(_TEXT.size, DIM))
+        for x, value in zip(columns[1:], values, strict=True):
+            canvas.text(x, y, value, _TEXT, "right")
+
+
+def _draw_bar(axis: BodyAxis, top: int, z_mm: Floats, labels: Sequence[str]) -> int:
+    """Below a plot: each run of table positions with one label, named where there is room."""
+    for label, left, right in axis.runs(z_mm, labels):
+        axis.canvas.box(left + 1, top + 5, right - 1, top + 26, RULE)
+        words = next(
+            (w for w in (label, label.split()[0], label[0]) if SMALL.width(w) + 4 <= right - left), ""
+        )
+        axis.canvas.text((left + right) / 2, top + 15, words, Style(SMALL.size), "centre")
+    return top + 26

@@ -1,0 +1,199 @@
+"""Text, smooth lines and signs on an RGB page. Pixels count from the top left corner."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+Colour: TypeAlias = tuple[int, int, int]
+Align: TypeAlias = Literal["left", "centre", "right"]
+
+# Yellow, sky blue and orange stay apart under every common colour deficiency.
+BLACK: Colour = (0, 0, 0)
+PAGE: Colour = (17, 20, 24)
+CARD: Colour = (33, 38, 45)
+RULE: Colour = (72, 80, 90)
+DIM: Colour = (176, 184, 194)
+WHITE: Colour = (255, 255, 255)
+YELLOW: Colour = (255, 214, 10)
+SKY: Colour = (110, 200, 255)
+ORANGE: Colour = (255, 150, 60)
+MINT: Colour = (90, 220, 170)
+TEAL: Colour = (0, 98, 78)
+
+LINE_SPACING = 1.3
+_SUPERSAMPLING = 3  # Pillow smooths text but no lines
+_ALIGNMENT = {"left": 0.0, "centre": 0.5, "right": 1.0}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str  #: of its files, without the suffix
+    title: str
+    image: Image.Image
+    slice_indices: tuple[int, ...] = ()  #: the source slices that it shows
+
+
+@dataclass(frozen=True)
+class Style:
+    size: int
+    colour: Colour = WHITE
+    bold: bool = False
+
+    @property
+    def line_height(self) -> int:
+        return round(self.size * LINE_SPACING)
+
+    def width(self, text: str) -> float:
+        return sum(_advance(letter, self.size, self.bold) for letter in text)
+
+    def wrap(self, text: str, width: float, max_lines: int = 5) -> list[str]:
+        lines: list[str] = []
+        for word in text.split():
+            if lines and self.width(f"{lines[-1]} {word}") <= width:
+                lines[-1] += f" {word}"
+            else:
+                lines.append(word)
+        return (
+            lines if len(lines) <= max_lines else [*lines[: max_lines - 1], f"{lines[max_lines - 1][:-3]}..."]
+        )
+
+
+class Canvas:
+    def __init__(self, width: int, height: int) -> None:
+        self.image = Image.new("RGB", (width, height), PAGE)
+        self.width, self.height = width, height
+        self._draw = ImageDraw.Draw(self.image)
+
+    def box(self, left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
+        """Filled, between two opposite corners, and at least one pixel thick."""
+        (x0, x1), (y0, y1) = sorted((round(left), round(right))), sorted((round(top), round(bottom)))
+        self._draw.rectangle((x0, y0, max(x0, x1 - 1), max(y0, y1 - 1)), colour)
+
+    def dashes(
+        self, start: ArrayLike, end: ArrayLike, colour: Colour, width: int = 1, period: int = 10
+    ) -> None:
+        length = float(np.linalg.norm(np.subtract(end, start)))
+        ends = np.linspace(np.asarray(start), np.asarray(end), 2 * max(1, round(length / period)))
+        for dash in ends.reshape(-1, 4).tolist():
+            self._draw.line(dash, colour, width)
+
+    def area(self, points: ArrayLike, colour: Colour) -> None:
+        self._draw.polygon(np.ravel(points).tolist(), colour)
+
+    def curves(self, curves: Iterable[ArrayLike], colour: Colour, width: float = 2) -> None:
+        """Smooth lines, each through points of shape (n, 2)."""
+        for curve in curves:
+            points = np.asarray(curve, float)
+            corner = np.floor(points.min(0) - width).astype(int)
+            size = np.ceil(points.max(0) + width - corner).astype(int) * 2
+            mask = Image.new("L", (int(size[0]), int(size[1])))
+            ImageDraw.Draw(mask).line(((points - corner) * 2).ravel().tolist(), 255, round(2 * width))
+            self.image.paste(colour, (int(corner[0]), int(corner[1])), mask.reduce(2))
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        style: Style,
+        align: Align = "left",
+        backing: Colour | None = None,
+    ) -> None:
+        """One line, with `y` at the middle of its capitals."""
+        width = style.width(text)
+        x -= _ALIGNMENT[align] * width
+        if backing:
+            self.box(x - 4, y - 0.6 * style.size, x + width + 4, y + 0.6 * style.size, backing)
+        mask = _lettering(text, style.size, style.bold)
+        self.image.paste(style.colour, (round(x) - 2, round(y - 0.64 * style.size)), mask)
+
+    def lines(self, x: float, top: float, lines: Iterable[str], style: Style) -> float:
+        """Returns where they end."""
+        for line in lines:
+            self.text(x, top + style.line_height / 2, line, style)
+            top += style.line_height
+        return top
+
+    def sign(self, x: float, y: float, name: str, size: int, colour: Colour) -> None:
+        """One of `_SIGNS`, centred."""
+        self.image.paste(colour, (round(x - size / 2), round(y - size / 2)), _sign(name, size))
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    font = ImageFont.load_default(size)
+    assert isinstance(font, ImageFont.FreeTypeFont), "Pillow was built without FreeType"
+    return font
+
+
+def _stroke(size: int, bold: bool) -> float:
+    """The bundled font has no bold face."""
+    return size / 42 if bold else 0.0
+
+
+@cache
+def _advance(letter: str, size: int, bold: bool) -> float:
+    widening = 0.08 * size if letter == " " else 0.0  # the font's own space lets words run together
+    return _font(size).getlength(letter) + _stroke(size, bold) + widening
+
+
+@cache
+def _glyph(letter: str, size: int, bold: bool) -> Image.Image:
+    mask = Image.new("L", (round(_advance(letter, size, bold)) + 6, round(size * 1.35)))
+    ImageDraw.Draw(mask).text((2, size), letter, 255, _font(size), "ls", stroke_width=_stroke(size, bold))
+    return mask
+
+
+@lru_cache(maxsize=256)
+def _lettering(text: str, size: int, bold: bool) -> Image.Image:
+    """Set from cached glyphs, since FreeType would render every letter anew."""
+    mask = Image.new("L", (round(Style(size, bold=bold).width(text)) + 6, round(size * 1.35)))
+    x = 0.0
+    for letter in text:
+        mask.paste(255, (round(x), 0), _glyph(letter, size, bold))
+        x += _advance(letter, size, bold)
+    return mask
+
+
+#: In a unit square: a filled ground (a disc unless given), and the strokes that are cut out of it.
+_TRIANGLE = [(0.5, 0.02), (1.0, 0.94), (0.0, 0.94)]
+_SIGNS: dict[str, list[list[tuple[float, float]]]] = {
+    "tick": [[(0.27, 0.52), (0.44, 0.69), (0.74, 0.34)]],
+    "warning": [[(0.5, 0.35), (0.5, 0.61)], [(0.5, 0.79)]],
+    "question": [
+        [
+            (0.35, 0.37),
+            (0.39, 0.27),
+            (0.5, 0.23),
+            (0.61, 0.27),
+            (0.65, 0.37),
+            (0.6, 0.46),
+            (0.5, 0.53),
+            (0.5, 0.6),
+        ],
+        [(0.5, 0.77)],
+    ],
+    "disc": [],
+}
+
+
+@cache
+def _sign(name: str, size: int) -> Image.Image:
+    side = size * _SUPERSAMPLING
+    mask = Image.new("L", (side, side))
+    draw = ImageDraw.Draw(mask)
+    if name == "warning":
+        draw.polygon([(x * side, y * side) for x, y in _TRIANGLE], 255)
+    else:
+        draw.ellipse((0, 0, side - 1, side - 1), 255)
+    for stroke in _SIGNS[name]:
+        points = [(x * side, y * side) for x, y in stroke]
+        draw.line(points, 0, round(0.11 * side))
+        for point in points:
+            draw.circle(point, 0.055 * side, 0)
+    return mask.reduce(_SUPERSAMPLING)

@@ -1,0 +1,167 @@
+"""One view on a page: its pixels, letters and scale, and the marks on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from contourpy import contour_generator
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from algorithms.body.result import Body, Tissue
+from algorithms.geometry import Floats
+from algorithms.result import Landmark
+from dicom_io.writing.pictures.canvas import BLACK, MINT, ORANGE, SKY, WHITE, Canvas, Colour, Style
+from dicom_io.writing.pictures.orientation import OBLIQUE_SINE, Orientation
+from dicom_io.writing.pictures.page import SMALL
+from dicom_io.writing.pictures.views import View, sample
+
+ABOVE, BELOW = 26, 52  # the room that a panel's letters, caption and scale need
+GAMMA = 0.75  # lifts the far side of a surface coil
+OUTLINE_SAMPLES = 128  # across a slice: the masks are no finer
+_LETTER = Style(19, bold=True)
+_SCALE_STEPS_MM = (1, 2, 5, 10, 20, 50, 100, 200, 500)
+#: Colour and width: the lung's is the heavier line.
+_OUTLINES: dict[Tissue, tuple[Colour, float]] = {"body": (MINT, 1.5), "lung": (ORANGE, 2.5)}
+
+
+def grey_image(view: View, size: tuple[int, int], min_white: float = 0.0) -> Image.Image:
+    """`min_white` keeps a slice that holds little but noise as dark as it is."""
+    pixels = view.image.pixels
+    step = max(1, max(pixels.shape) // 128)
+    black, white = np.percentile(pixels[::step, ::step], (0.5, 99.5))
+    span = max(white, min_white) - black or 1.0
+    grey = (((pixels - black) / span).clip(0, 1) ** GAMMA * 255).astype(np.uint8)
+    return Image.fromarray(np.ascontiguousarray(grey)).resize(size, Image.Resampling.BICUBIC)
+
+
+def size_px(view: View, px_per_mm: float) -> tuple[int, int]:
+    height, width = np.maximum(np.rint(view.size_mm * px_per_mm), 1)
+    return int(width), int(height)
+
+
+@dataclass(frozen=True)
+class Panel:
+    canvas: Canvas
+    view: View
+    left: int
+    top: int
+    px_per_mm: float
+
+    @property
+    def right(self) -> int:
+        return self.left + size_px(self.view, self.px_per_mm)[0]
+
+    @property
+    def bottom(self) -> int:
+        return self.top + size_px(self.view, self.px_per_mm)[1]
+
+    def draw_image(self, min_white: float = 0.0) -> None:
+        grey = grey_image(self.view, size_px(self.view, self.px_per_mm), min_white)
+        self.canvas.image.paste(grey, (self.left, self.top))
+
+    def draw_letters(self, orientation: Orientation) -> None:
+        image, text = self.view.image, self.canvas.text
+        x, y = (self.left + self.right) / 2, (self.top + self.bottom) / 2
+        text(x, self.top - 13, orientation.letters(np.negative(image.down)), _LETTER, "centre")
+        text(x, self.bottom + 14, orientation.letters(image.down), _LETTER, "centre")
+        text(self.left + 4, y, orientation.letters(np.negative(image.across)), _LETTER, "left", BLACK)
+        text(self.right - 4, y, orientation.letters(image.across), _LETTER, "right", BLACK)
+
+    def draw_caption(self) -> None:
+        """Below the view: a scale at the left, and what the view is."""
+        room_mm = ((self.right - self.left) / 2 - 20) / self.px_per_mm
+        length_mm = max((mm for mm in _SCALE_STEPS_MM if mm <= 0.7 * room_mm), default=_SCALE_STEPS_MM[0])
+        end, y = self.left + length_mm * self.px_per_mm, self.bottom + 14
+        for box in (
+            (self.left, y - 1, end, y + 1),
+            (self.left, y - 5, self.left + 2, y + 5),
+            (end - 2, y - 5, end, y + 5),
+        ):
+            self.canvas.box(*box, WHITE)
+        self.canvas.text(self.left, y + 20, f"{length_mm / 10:g} cm", SMALL)
+        caption = self._caption()
+        if SMALL.width(caption) + 56 <= self.right - self.left:
+            self.canvas.text(self.right, y + 20, caption, SMALL, "right")
+
+    def _caption(self) -> str:
+        image, plane = self.view.image, self.view.plane
+        if not self.view.slice_indices:
+            return plane.capitalize()
+        name = f"oblique {plane}" if np.sort(np.abs(image.normal))[1] > OBLIQUE_SINE / 2 else plane
+        level = f", z {round(image.corners_mm[:, 2].mean())} mm" if plane == "axial" else ""
+        return f"{name.capitalize()} {'slice' if len(self.view.slice_indices) == 1 else 'slices'}{level}"
+
+    def draw_outlines(self, body: Body, tissues: tuple[Tissue, ...]) -> bool:
+        """The model's own curves on an axial slice, and the edges of its masks elsewhere. False if none."""
+        drawn = False
+        for tissue in tissues:
+            curves = self._outlines(body, tissue)
+            self.canvas.curves(curves, *_OUTLINES[tissue])
+            drawn = drawn or bool(curves)
+        return drawn
+
+    def _outlines(self, body: Body, tissue: Tissue) -> list[Floats]:
+        image, masks = self.view.image, body.masks
+        if np.ptp(image.corners_mm[:, 2]) <= masks.spacing_mm[2]:
+            outlines = [o.points_mm for o in body.outlines_at(image.origin_mm[2]) if o.tissue == tissue]
+            return [self.to_screen(np.vstack([points, points[:1]])) for points in outlines]
+        step = max(1, image.pixels.shape[1] // OUTLINE_SAMPLES)
+        mask = masks.body if tissue == "body" else masks.lung
+        inside = sample(mask, masks.origin_mm, masks.spacing_mm, self.view.points_mm(step))
+        if min(inside.shape) < 2:
+            return []
+        edges = contour_generator(z=inside, line_type="Separate").lines(0.5)
+        return [self._from_indices(np.asarray(edge)[:, ::-1] * step) for edge in edges]
+
+    def draw_landmark(self, landmark: Landmark) -> Floats | None:
+        """A line at its level and a dot at the body's centre. Returns the line's ends, if it is in view."""
+        image = self.view.image
+        if self.view.plane == "axial":
+            off_plane_mm = abs(image.to_indices(landmark.point_mm)[2])
+            if off_plane_mm > max(landmark.uncertainty_mm, image.thickness_mm or 0):
+                return None
+            centre = self.to_screen(landmark.point_mm)
+            self.draw_dot(centre)
+            return np.array([(self.left, centre[1]), (self.right, centre[1])])
+        ends = self.level_ends(landmark.point_mm[2])
+        if ends is not None:
+            self.canvas.dashes(ends[0] + (0, 1), ends[1] + (0, 1), BLACK, 2)
+            self.canvas.dashes(ends[0], ends[1], SKY, 2)
+            x = float(np.clip(self.to_screen(landmark.point_mm)[0], *ends[:, 0]))
+            self.draw_dot((x, np.interp(x, ends[:, 0], ends[:, 1])), 9)
+        return ends
+
+    def draw_dot(self, centre: ArrayLike, size: int = 13) -> None:
+        x, y = np.asarray(centre)
+        self.canvas.sign(x, y, "disc", size + 4, BLACK)
+        self.canvas.sign(x, y, "disc", size, SKY)
+
+    def level_ends(self, z_mm: float) -> Floats | None:
+        """Where a level enters and leaves a coronal or sagittal view, left end first; shape (2, 2)."""
+        height, width = self.view.image.pixels.shape
+        columns = np.linspace(-0.5, width - 0.5, 65)
+        rows = self._rows_at(z_mm, columns)
+        inside = np.flatnonzero((rows >= -1) & (rows <= height))
+        if len(inside) < 2:
+            return None
+        return self._from_indices(np.column_stack([rows, columns])[inside[[0, -1]]])
+
+    def y_of(self, z_mm: float) -> float:
+        """The height of a level in the middle of a coronal or sagittal view, kept inside it."""
+        column = (self.view.image.pixels.shape[1] - 1) / 2
+        y = self._from_indices([self._rows_at(z_mm, column), column])[1]
+        return float(np.clip(y, self.top, self.bottom))
+
+    def to_screen(self, points_mm: ArrayLike) -> Floats:
+        """x and y, shape (..., 2), of patient points projected onto the view and kept inside it."""
+        points = self._from_indices(self.view.image.to_indices(points_mm)[..., :2])
+        return points.clip((self.left, self.top), (self.right, self.bottom))
+
+    def _rows_at(self, z_mm: float, columns: ArrayLike) -> Floats:
+        image = self.view.image
+        return (z_mm - image.to_patient(0, columns)[..., 2]) / (image.down[2] * image.spacing_mm[0])
+
+    def _from_indices(self, indices: ArrayLike) -> Floats:
+        fractions = (np.asarray(indices) + 0.5) / self.view.image.pixels.shape
+        size = size_px(self.view, self.px_per_mm)
+        return np.asarray(fractions[..., ::-1] * size + (self.left, self.top))

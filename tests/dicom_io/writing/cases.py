@@ -1,0 +1,64 @@
+"""Scans of the simulated patient with their true results, in any position."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import MRImageStorage
+
+from algorithms.geometry import vector
+from algorithms.positions import POSITIONS, entry_of, posture_of, turn
+from algorithms.result import LANDMARKS, REGIONS, Anatomy, Declared, Landmark, Position, Region, Result
+from algorithms.simulation.patient import simulated_scan
+from dicom_io.scan import Scan, Source
+
+STUDY, SERIES, FRAME = "1.2.3", "1.2.4", "1.2.5"
+UNDETERMINED = Result("undetermined", "The images show no part of a body that is known.", Position("HFS"))
+
+_simulated = cache(simulated_scan)
+
+
+def scan_of(slices, **attributes):
+    header = Dataset()
+    header.update({"PatientName": "Test^Case", "PatientID": "ID1", "AccessionNumber": "A1", **attributes})
+    sources = tuple(Source(SERIES, MRImageStorage, f"1.2.6.{n}", None) for n in range(len(slices)))
+    return Scan(header, tuple(slices), sources, Declared(), STUDY, (SERIES,), FRAME)
+
+
+def turned(image, axes):
+    moved = {name: vector(axes @ getattr(image, name)) for name in ("origin_mm", "across", "down")}
+    return replace(image, **moved)
+
+
+def case(kind="three_plane", declared="HFS", actual="HFS", *, entry=True, posture=True, keep=slice(None)):
+    """`entry` and `posture` say which halves were seen; `keep` picks slices."""
+    simulated, axes = _simulated(kind), turn(declared, actual) if declared in POSITIONS else np.eye(3)
+    slices, levels, sign = simulated.slices[keep], simulated.levels_z_mm, int(axes[2, 2])
+    heights = np.concatenate([image.corners_mm[:, 2] for image in slices])
+    low, high = heights.min(), heights.max()
+    borders = [levels["head_top"], levels["neck"] + 30, levels["lung_apex"], levels["lung_base"]]
+    borders += [levels["hip"] + 150, levels["hip"] - 80, levels["knee"], levels["ankle"], levels["foot_end"]]
+    anatomy = Anatomy(
+        sign if entry else None,
+        vector(axes[:, 1]) if posture else None,
+        tuple(
+            Landmark(name, vector(axes @ (0, 10, levels[name])), 9.0)
+            for name in LANDMARKS
+            if low <= levels[name] <= high
+        ),
+        tuple(
+            Region(name, tuple(sorted(sign * np.clip(span, low, high))))
+            for name, span in zip(REGIONS, pairwise(borders), strict=True)
+            if span[0] > low and span[1] < high
+        ),
+    )
+    known = declared in POSITIONS
+    position = Position(
+        declared,
+        entry_of(actual) if entry and known else None,
+        posture_of(actual) if posture and known else None,
+        None if entry and posture and known else "Too little of the trunk is in view.",
+    )
+    return scan_of([turned(image, axes) for image in slices]), Result("located", None, position, anatomy)
