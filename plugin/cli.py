@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from plugin.node import commands
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -89,3 +90,7 @@ def _make_folder(out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise typer.BadParameter(f"{out}: {error.strerror}", param_hint="--out") from None
+
+
+for command in (commands.serve, commands.check, commands.status, commands.retry, commands.discard):
+    app.command()(command)

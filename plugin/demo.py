@@ -22,7 +22,8 @@ from pynetdicom import AE, evt
 from algorithms.simulation.patient import Kind, simulated_scan
 from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.config import Config, Destination, Listen, Web
-from plugin.node import Node, ScanRecord
+from plugin.node.node import Node
+from plugin.node.records import ScanRecord
 
 LOOPBACK = "127.0.0.1"
 DEADLINE_S = 180.0  # a busy laptop needs a few seconds

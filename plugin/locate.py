@@ -17,6 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from algorithms.analysis import Models
+from algorithms.body.result import ADVICE
 from algorithms.result import Result
 from dicom_io.reading import DicomObject, UnreadableError, context_key
 from dicom_io.reading.files import find_files
@@ -24,7 +25,7 @@ from dicom_io.reading.isolation import IsolatedDecoder
 from dicom_io.reading.pixels import Decoder
 from dicom_io.reading.sorting import Sorting, sort_files
 from dicom_io.writing import Options, refusal_json, result_json, verdict_of
-from dicom_io.writing.wording import ADVISORY, LANDMARK_WORDS
+from dicom_io.writing.wording import ADVISORY, LANDMARK_WORDS, body_words, in_view_words
 from plugin.pipeline import analyse_files
 
 _STYLES = {"CHECK POSITION": "bold reverse red", "POSITION MATCHES": "bold green"}
@@ -39,12 +40,13 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What is shown of one scan. It holds no pixels, so that memory does not grow with the scans."""
+    """What is shown of one scan."""
 
     source: tuple[str, ...]  #: lines that tell the user which scan this is
     json: dict[str, Any]
     verdict: tuple[str, ...]  #: the headline, then sentences
     failed: bool
+    notes: tuple[str, ...] = ()  #: lines that follow the landmarks
 
 
 def locate(paths: Sequence[Path], job: Job, *, as_json: bool) -> int:
@@ -55,24 +57,25 @@ def locate(paths: Sequence[Path], job: Job, *, as_json: bool) -> int:
         MofNCompleteColumn(),
         console=messages,
         transient=True,
-        redirect_stdout=Console().is_terminal,
+        redirect_stdout=False,
         disable=not messages.is_terminal,
     )
-    outcomes, failed = [], False
+    failed = False
     with progress:
         sorting = sort_files(progress.track(find_files(paths), description="Reading headers"))
+        progress.remove_task(progress.task_ids[0])
         for outcome in _outcomes(paths, sorting, job, progress):
             failed |= outcome.failed
+            progress.stop()  # the bar and the results may share a terminal
             if as_json:
                 print(json.dumps(outcome.json), flush=True)
             else:
-                outcomes.append(outcome)
+                _show(outcome, Console())
+            progress.start()
     if not as_json:
-        Console().print(_table(outcomes))
+        print(f"{ADVISORY}.")
     for cause, files in sorting.skipped.items():
-        messages.print(
-            _text(f"Skipped {files} {'file' if files == 1 else 'files'}: {cause}."), soft_wrap=True
-        )
+        messages.print(_text(f"Skipped {_files(files)}: {cause}."), soft_wrap=True)
     return int(failed)
 
 
@@ -92,15 +95,16 @@ def _analyse(group: list[DicomObject], job: Job, decoder: Decoder, messages: Con
         return _refused(str(error), group)
     except Exception as error:  # a fault of ours in one scan must not cost the user the others
         return _refused(f"{group[0].path}: the analysis of its scan failed ({error!r}).", group)
-    source, verdict, failed = _source(group), _verdict(analysis.result), False
+    notes, failed = _notes(analysis.result), False
     if job.out:
         try:
             outputs = analysis.write(_new_folder(job.out, group), Options(body_files=True))
-            source += (f"Written to {outputs.json.parent}",)
+            notes += (f"Written to {outputs.json.parent}",)
         except Exception as error:  # the result stands, whatever keeps it from the disk
             messages.print(_text(f"The results of {group[0].path} were not written: {error}"), soft_wrap=True)
             failed = True
-    return Outcome(source, result_json(analysis.scan, analysis.result), verdict, failed)
+    line = result_json(analysis.scan, analysis.result)
+    return Outcome(_source(group), line, _verdict(analysis.result), failed, notes)
 
 
 def _refused(reason: str, group: Sequence[DicomObject] = ()) -> Outcome:
@@ -127,8 +131,14 @@ def _new_folder(out: Path, group: Sequence[DicomObject]) -> Path:
 
 def _source(group: Sequence[DicomObject]) -> tuple[str, ...]:
     series = {each.facts.series_instance_uid: each.facts for each in group}.values()
-    names = [f"Series {f.series_number or ''} {f.series_description}".strip() for f in series]
-    return str(group[0].path.parent), *names, f"{len(group)} {'file' if len(group) == 1 else 'files'}"
+    names = ", ".join(
+        " ".join(f"series {f.series_number or ''} {f.series_description}".split()) for f in series
+    )
+    return str(group[0].path.parent), f"{_files(len(group))}: {names}"
+
+
+def _files(number: int) -> str:
+    return "1 file" if number == 1 else f"{number} files"
 
 
 def _verdict(result: Result) -> tuple[str, ...]:
@@ -136,27 +146,29 @@ def _verdict(result: Result) -> tuple[str, ...]:
     return verdict.headline, *filter(None, (verdict.finding, verdict.swapped, verdict.reason, verdict.action))
 
 
-def _table(outcomes: Sequence[Outcome]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, leading=1, pad_edge=False, caption=ADVISORY)
-    table.add_column("Scan", overflow="fold")
-    table.add_column("Position", overflow="fold")
-    table.add_column("Found (z in mm)", width=24)
-    for outcome in outcomes:
-        headline, *sentences = outcome.verdict
-        position = _text(headline, *sentences)
-        position.stylize(_STYLES.get(headline, "bold"), 0, len(headline))
-        table.add_row(_text(*outcome.source), position, _text(*_findings(outcome.json)))
-    return table
+def _show(outcome: Outcome, console: Console) -> None:
+    """Lines are left to the terminal to wrap, so that a path can be copied."""
+    headline, *sentences = outcome.verdict
+    heading = _text(*outcome.source, headline)
+    heading.stylize(_STYLES.get(headline, "bold"), -len(headline))
+    console.print(heading, _text(*sentences), sep="\n", soft_wrap=True)
+    line = outcome.json
+    if line["landmarks"]:
+        table = Table("Landmark", box=box.SIMPLE_HEAD)
+        for title in ("x mm", "y mm", "z mm", "+/- z (95 %)"):
+            table.add_column(title, justify="right")
+        for name, landmark in line["landmarks"].items():
+            figures = *map(round, landmark["point_mm"]), math.ceil(landmark["uncertainty_mm"])
+            table.add_row(LANDMARK_WORDS[name], *map(str, figures))
+        console.print(table)
+    console.print(_text(*outcome.notes, ""), soft_wrap=True)
 
 
-def _findings(line: dict[str, Any]) -> Iterator[str]:
-    for name, landmark in line["landmarks"].items():
-        z_mm, uncertainty_mm = round(landmark["point_mm"][2]), math.ceil(landmark["uncertainty_mm"])
-        yield f"{LANDMARK_WORDS[name]:<11}{z_mm:>6} +/-{uncertainty_mm:>3}"
-    if line["regions"]:
-        yield "In view: " + ", ".join(region["name"].replace("_", " ") for region in line["regions"])
-    if line["body"]:
-        yield f"Imaged volume: {line['body']['imaged_volume_l']:.1f} L"
+def _notes(result: Result) -> tuple[str, ...]:
+    notes = [in_view_words(result)]
+    if body := result.body:
+        notes += [*(f"{name}: {value}" for name, value in body_words(body)), *body.cautions, ADVICE]
+    return tuple(filter(None, notes))
 
 
 def _text(*lines: str) -> Text:

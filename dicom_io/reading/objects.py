@@ -48,10 +48,13 @@ def read_facts(source: Path | BinaryIO) -> Facts:
 def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
     top = header.elements
     sop_class = top.text("SOPClassUID") or header.meta.text("MediaStorageSOPClassUID")
-    if not sop_class:
-        if header.meta.text("FileMetaInformationVersion") or header.pixel_data or top.text("ImageType"):
-            raise UnreadableError("it is truncated, or has no SOP Class UID")
+    if not (sop_class or header.has_preamble or header.pixel_data):
         raise NotDicomError("it is not a DICOM file")
+    if not sop_class:
+        raise UnreadableError("it is truncated, or has no SOP Class UID")
+    directory = sop_class == uid.MediaStorageDirectoryStorage
+    if not (top.text("Modality") or top.text("StudyInstanceUID") or header.pixel_data or directory):
+        raise UnreadableError("it is truncated: its header is incomplete")
     kind, problem = _classify(sop_class, top)
     layout = None
     frames: tuple[Frame, ...] = ()

@@ -1,6 +1,8 @@
 """One file split into its header and the place of its pixels, in bounded time and memory."""
 
 import os
+import re
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +34,8 @@ from dicom_io.reading.limits import (
 UNDEFINED_LENGTH = 0xFFFFFFFF
 PIXEL_DATA_TAG = 0x7FE00010
 PREAMBLE_BYTES = 132
-_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # with which a file without a preamble may begin
+#: A file without a preamble begins with one of the first tags of group 2 or 8, in either byte order.
+_FIRST_TAG = re.compile(rb"[\x02\x08]\x00[\x00-\x18]\x00|\x00\x08\x00[\x00-\x18]")
 _CHUNK_BYTES = 2**16
 
 
@@ -53,6 +56,8 @@ class Header:
     transfer_syntax_uid: str
     pixel_data: PixelData | None
     file_bytes: int
+    has_preamble: bool
+    oversized: bool  #: only its first MAX_HEADER_BYTES were read, which is enough to tell what it is
     raw: list[RawDataElement | DataElement]
 
     def dataset(self) -> Dataset:
@@ -81,9 +86,10 @@ def parse_header(file: BinaryIO) -> Header:
     file.seek(0)
     data = file.read(PREAMBLE_BYTES)
     start = PREAMBLE_BYTES if data[128:] == b"DICM" else 0
-    if not start and (data[:2] not in _FIRST_GROUPS or len(data) < PREAMBLE_BYTES):
+    if not start and not _FIRST_TAG.match(data):
         raise NotDicomError("it is not a DICOM file" if data else "it is empty")
-    data += file.read(min(file_bytes, MAX_HEADER_BYTES))
+    file.seek(0)
+    data = file.read(min(file_bytes, MAX_HEADER_BYTES))
     stream = BytesIO(data)
     stream.seek(start)
     meta = Elements(_parse(stream, True, first_unwanted_tag=0x00030000)[0])
@@ -106,7 +112,8 @@ def parse_header(file: BinaryIO) -> Header:
         pixel_data = PixelData(
             stream.tell() + (12 if vr in EXPLICIT_VR_LENGTH_32 else 8), length, vr, deflated_from
         )
-    return Header(meta, Elements(raw), syntax, pixel_data, file_bytes, raw)
+    oversized = following is None and stream.tell() >= MAX_HEADER_BYTES
+    return Header(meta, Elements(raw), syntax, pixel_data, file_bytes, bool(start), oversized, raw)
 
 
 def _is_implicit(stream: BytesIO) -> bool:
@@ -135,10 +142,8 @@ def _parse(
             elements.append(element)
             if len(elements) > MAX_ELEMENTS:
                 raise UnreadableError(f"it is damaged, or has more than {MAX_ELEMENTS:,} elements")
-    except (OSError, EOFError):
-        pass  # The file ends inside a sequence. What came before still tells which scan it belongs to.
-    if following is None and stream.tell() >= MAX_HEADER_BYTES:
-        raise UnreadableError(f"its header is larger than {MAX_HEADER_BYTES // 2**20} MiB")
+    except (OSError, EOFError, struct.error):
+        pass  # The file ends too soon. What came before still tells which scan it belongs to.
     return elements, following
 
 

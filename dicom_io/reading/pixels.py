@@ -12,7 +12,7 @@ from pydicom.pixels import get_decoder
 
 from algorithms.geometry import Floats
 from dicom_io.reading.frames import Frame
-from dicom_io.reading.limits import MAX_FRAME_SIDE, MAX_FRAMES, MAX_PIXELS, UnreadableError
+from dicom_io.reading.limits import MAX_FRAME_SIDE, MAX_FRAMES, MAX_HEADER_BYTES, MAX_PIXELS, UnreadableError
 from dicom_io.reading.parsing import UNDEFINED_LENGTH, Header, PixelData, read_pixel_bytes, refusing
 
 NATIVE_SYNTAXES = frozenset(uid.UncompressedTransferSyntaxes)
@@ -61,6 +61,8 @@ Decoder: TypeAlias = Callable[[Path, Layout], list[NDArray[Any]]]
 
 def read_layout(header: Header) -> Layout:
     top, syntax, place = header.elements, header.transfer_syntax_uid, header.pixel_data
+    if header.oversized:
+        raise UnreadableError(f"its header is too large; the limit is {MAX_HEADER_BYTES // 2**20} MiB")
     if place is None:
         raise UnreadableError("it is truncated, or was saved without its pixel data")
     if syntax not in NATIVE_SYNTAXES and syntax not in CODECS:

@@ -21,7 +21,8 @@ from plugin.config import Web
 from plugin.web.guard import Guard
 
 if TYPE_CHECKING:
-    from plugin.node import Node, ScanRecord
+    from plugin.node.node import Node
+    from plugin.node.records import ScanRecord
 
 PAGE_ROWS = 50
 MAX_PARKED_ROWS = 100

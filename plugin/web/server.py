@@ -11,7 +11,7 @@ from plugin.node.tls import server_context
 from plugin.web.pages import create_app
 
 if TYPE_CHECKING:
-    from plugin.node import Node
+    from plugin.node.node import Node
 
 MAX_CONNECTIONS = 512  # a browser opens six; the node's descriptors are needed for images
 STOP_S = 2  # for downloads in progress
