@@ -79,7 +79,7 @@ CREATE TABLE results (
     revision INTEGER NOT NULL,
     created_at REAL NOT NULL,
     folder TEXT NOT NULL,
-    state TEXT NOT NULL,
+    status TEXT NOT NULL,
     reason TEXT,
     digest TEXT NOT NULL,                       -- of the answer
     image_count INTEGER NOT NULL,

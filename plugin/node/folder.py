@@ -110,7 +110,8 @@ class DataFolder:
             if not found.isdecimal():
                 raise DataFolderError(f"{marker} is damaged: it should hold a number.")
             check_format(self.spool, int(found), SPOOL_FORMAT)
-            if not self.database.exists() and any(path != marker for path in self.spool.iterdir()):
+            indexed = self.database.exists() and self.database.stat().st_size
+            if not indexed and any(path != marker for path in self.spool.iterdir()):
                 raise DataFolderError(f"{self.database} is missing. Restore it, or set another data_dir.")
         else:
             # The node deletes what it does not know in these folders, so they must be its own.

@@ -68,7 +68,7 @@ class Ledger:
                 "results",
                 scan=scan_id,
                 created_at=now,
-                state=answer.state,
+                status=answer.state,
                 reason=answer.reason,
                 digest=answer.digest,
                 image_count=candidate.image_count,
@@ -96,7 +96,9 @@ class Ledger:
         """An earlier result stays the scan's result."""
         with self.database.transaction():
             if outcome.state == "unchanged" and history.result:
-                self._save(candidate, history, state=history.result["state"], reason=history.result["reason"])
+                self._save(
+                    candidate, history, state=history.result["status"], reason=history.result["reason"]
+                )
                 return
             scan_id = self._save(candidate, history, state=outcome.state, reason=outcome.reason)
         self._announce(candidate, scan_id, outcome.state, reason=outcome.reason)

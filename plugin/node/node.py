@@ -5,13 +5,12 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Protocol, Self
 
-from algorithms.analysis import load_models
 from plugin.config import Config, ConfigError
 from plugin.node.audit import Audit, Clock
 from plugin.node.database import Database
 from plugin.node.folder import DataFolder
 from plugin.node.housekeeping import Housekeeping
-from plugin.node.job import Analyser, NoResult, Outcome
+from plugin.node.job import NoResult, Outcome
 from plugin.node.ledger import Ledger
 from plugin.node.listener import Listener
 from plugin.node.metrics import Metrics
@@ -21,7 +20,7 @@ from plugin.node.scheduler import Scheduler
 from plugin.node.senders import Sender, sender_for
 from plugin.node.service import Service, describe
 from plugin.node.spool import Spool
-from plugin.node.worker import AnalyserFactory, Worker
+from plugin.node.worker import AnalyserFactory, Worker, load_analyser
 
 LOOK_S = 0.1  # between looks at the open series, while there is no job
 FINISH_S = 10.0  # when stopping: for running analyses, and again for sending
@@ -46,6 +45,8 @@ def make_senders(config: Config) -> list[Sender]:
 
 def check_models(config: Config) -> None:
     if config.analysis.models_dir:
+        from algorithms.analysis import load_models
+
         try:
             load_models(config.analysis.models_dir)
         except ValueError as error:
@@ -63,7 +64,7 @@ class Node:
     metrics: Metrics
 
     def __init__(
-        self, config: Config, *, clock: Clock = time.time, analyser: AnalyserFactory = Analyser
+        self, config: Config, *, clock: Clock = time.time, analyser: AnalyserFactory = load_analyser
     ) -> None:
         self.config, self._clock, self._analyser = config, clock, analyser
         self.web: Page | None = None

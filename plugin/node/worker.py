@@ -35,6 +35,12 @@ def silence_libraries() -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 
+def load_analyser(settings: Analysis) -> Callable[[Job], Outcome]:
+    from plugin.node.analyser import Analyser  # only the worker needs the models and their libraries
+
+    return Analyser(settings)
+
+
 class Worker:
     """Used from one thread, which the process does not outlive."""
 
