@@ -32,8 +32,7 @@ HEIGHT_ABOVE_MM = 30.0  # a bowed head or back shortens it
 POINTED_MM = 25.0  # more to either side where the sole is placed by the ankle
 TOES_MM = 110.0  # what pointed toes can add, unnoticed where no ankle was found
 
-MASS_ERROR_RATIO = 0.07  # density (3 % from lean to obese) and volume (4 %)
-ARMS_RATIO = 0.1  # of the mass: where the field of view cuts the body, both arms may lie outside it
+ARMS_RATIO = 0.1  # of the mass: where the scan cuts the body, both arms may lie outside it
 LARGEST_CUT_OFF_RATIO = 0.06  # of the mass: beyond it, the whole would be a guess
 DARK_LEG_SHARE = 0.025  # of the legs: more than their cortical bone, so marrow, and with it fat, is dark
 BRIGHT_RIM_RATIO = 1.1  # of the leg's mean signal: a brighter rim is fat, and what is dark is muscle
@@ -108,7 +107,7 @@ def region_figures(anatomy: Anatomy, sections: Sections, narrow: bool) -> tuple[
     figures = []
     for name, span in region_spans(anatomy, sections).items():
         share = sections.within(span)
-        runs_on = any(share[frame] > 0 and sections.area_mm2[end] > 0 for frame, end in ((0, 1), (-1, -2)))
+        runs_on = bool((share[[0, -1]] > 0) @ np.array(sections.runs_on))
         complete = all(end in points for end in _ENDS[name]) and not runs_on
         complete &= not sections.incomplete[share > 0].any() and (not narrow or name in ("head", "neck"))
         volume_l, mass_kg = float(share @ sections.volume_l), float(share @ sections.mass_kg)
@@ -193,11 +192,14 @@ def end_of_body(name: LandmarkName, anatomy: Anatomy, segmentation: Segmentation
 def body_height_m(anatomy: Anatomy, top_mm: float, end_mm: float) -> Estimate:
     points, length = landmark_points(anatomy), abs(top_mm - end_mm)
     below, above = HEIGHT_BELOW_MM, HEIGHT_ABOVE_MM
-    if "ankle" not in points:
+    foot = float(abs(points["ankle"][2] - end_mm)) if "ankle" in points else None
+    if foot is None:
         below += TOES_MM
-    elif abs(points["ankle"][2] - end_mm) > POINTED_RATIO * length:
-        length = float(abs(top_mm - points["ankle"][2])) / (1 - ANKLE_RATIO)
+    elif foot > POINTED_RATIO * length:
+        length = (length - foot) / (1 - ANKLE_RATIO)
         below, above = below + POINTED_MM, above + POINTED_MM
+    else:
+        below += max(foot - ANKLE_RATIO * length, 0)
     joints = [points[name] for name in ("neck", "hip", "knee", "ankle") if name in points]
     bent = sum(float(np.linalg.norm(a - b) - abs(a[2] - b[2])) for a, b in pairwise(joints))
     return Estimate(length / 1000, (length - below) / 1000, (length + above + bent) / 1000)
@@ -240,7 +242,7 @@ def whole_mass_kg(sections: Sections) -> Estimate | None:
     faded = float(sections.mass_kg[sections.faded].sum())
     if cut_off + faded > LARGEST_CUT_OFF_RATIO * imaged:
         return None
-    unseen = cut_off + faded + (ARMS_RATIO * imaged if cut_off else 0)
+    unseen = cut_off + faded + (ARMS_RATIO * imaged if cut_off or any(sections.runs_on) else 0)
     return Estimate(
-        imaged + cut_off, imaged * (1 - MASS_ERROR_RATIO), imaged * (1 + MASS_ERROR_RATIO) + unseen
+        imaged + cut_off, imaged - sections.mass_error_kg, imaged + sections.mass_error_kg + unseen
     )

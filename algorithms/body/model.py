@@ -52,8 +52,9 @@ def _assemble(
     narrow, dark_fat = figures.is_narrow(segmentation), figures.fat_is_dark(anatomy, segmentation, sections)
     height = None if top_mm is None or end_mm is None else figures.body_height_m(anatomy, top_mm, end_mm)
     mass = figures.whole_mass_kg(sections) if height and not dark_fat else None
-    imaged_kg, complete = float(sections.mass_kg.sum()), not sections.incomplete.any()
-    weight = check_weight(declared.weight_kg, mass, imaged_kg * (1 - figures.MASS_ERROR_RATIO), complete)
+    imaged_kg, cut = float(sections.mass_kg.sum()), bool(sections.incomplete.any())
+    complete = not cut and not any(sections.runs_on)
+    weight = check_weight(declared.weight_kg, mass, imaged_kg - sections.mass_error_kg, complete)
     size = check_size(declared.height_m, height, figures.least_height_m(anatomy))
     if dark_fat:
         sar = SarTable(coil_length_mm, reason="Fat gives no signal, so the exposed mass is unknown.")
@@ -68,7 +69,7 @@ def _assemble(
         imaged_mass_kg=imaged_kg,
         lung_volume_l=float(sections.lung_area_mm2.sum()) * sections.step_mm / 1e6,
         head_to_toe=height is not None,
-        cut_by_field_of_view=not complete,
+        cut_by_field_of_view=cut,
         profile=_profile(sections),
         masks=_masks(segmentation),
         sar=sar,
@@ -99,6 +100,7 @@ def _cautions(
     cut, faded = (np.count_nonzero(at) * sections.step_mm for at in (sections.cut_voxels, sections.faded))
     cautions = {
         "The scan is not from head to toe: volume and mass are of the imaged part only.": not head_to_toe,
+        "The arms go on beyond the end of the scan.": head_to_toe and any(sections.runs_on),
         f"The field of view cuts {cut:.0f} mm of the body's length: the figures there are too low.": cut,
         f"The signal fades over {faded:.0f} mm of the body: the figures there may be too low.": faded,
         "The field of view is narrow: an arm or a leg may lie wholly outside it.": narrow,

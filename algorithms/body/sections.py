@@ -1,6 +1,7 @@
 """Sums over each axial level: area, mass, moment, and what the images leave out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ from algorithms.geometry import Floats, Mask
 
 TISSUE_KG_PER_L = 1.03  # between fat (0.92) and lean tissue (1.10), less a little gas
 LUNG_KG_PER_L = 0.3  # in quiet breathing
+DENSITY_ERROR_RATIO = 0.04  # from lean to obese
+SKIN_ERROR_RATIO = 0.25  # of each voxel at the skin: a thin rim of bright or dim fat moves the edge this far
 CUT_OFF_RATIO = 0.25  # area beyond a cut, over its chord squared: 0.39 for half a disc, 0.1 for a thin cap
+RUNS_ON_MM2 = 500.0  # a wrist has more, and the last of the scalp or a toe less
 FADED_SHARE = 0.3  # of a level's skin: where more is faint, the outline is not the body's
 FADED_VOXELS = 20  # fewer are the tip of a toe or an ear
 
@@ -36,23 +40,35 @@ class Sections:
     lung_area_mm2: Floats
     moment_mm4: Floats  #: summed over the level's parts
     parts: Parts
+    voxel_l: float
     skin_voxels: Floats
     cut_voxels: Floats  #: where the body meets the edge of the field of view
     cut_off_kg: Floats  #: a guess at what lies beyond that edge
     faded: Mask  #: the signal gives out before the body does
 
-    @property
+    @cached_property
     def volume_l(self) -> Floats:
         return self.area_mm2 * self.step_mm / 1e6
 
-    @property
+    @cached_property
     def mass_kg(self) -> Floats:
         lighter = self.lung_area_mm2 * (TISSUE_KG_PER_L - LUNG_KG_PER_L) * self.step_mm / 1e6
         return self.volume_l * TISSUE_KG_PER_L - lighter
 
-    @property
+    @cached_property
     def incomplete(self) -> Mask:
         return (self.cut_voxels > 0) | self.faded
+
+    @property
+    def mass_error_kg(self) -> float:
+        """How far the imaged mass may be off: a larger share in a child, who has more skin for its mass."""
+        at_skin = SKIN_ERROR_RATIO * self.skin_voxels.sum() * self.voxel_l * TISSUE_KG_PER_L
+        return float(DENSITY_ERROR_RATIO * self.mass_kg.sum() + at_skin)
+
+    @property
+    def runs_on(self) -> tuple[bool, bool]:
+        """Whether the body goes on beyond the lowest and the highest level."""
+        return bool(self.area_mm2[1] > RUNS_ON_MM2), bool(self.area_mm2[-2] > RUNS_ON_MM2)
 
     def within(self, z_mm: tuple[float, float]) -> Floats:
         """The share of each level's thickness that lies between two heights."""
@@ -79,6 +95,7 @@ def measure_sections(segmentation: Segmentation) -> Sections:
         lung_area_mm2=segmentation.lung.sum((1, 2)).astype(float) * dx * dy,
         moment_mm4=np.bincount(parts.level, parts.moment_mm4, len(solid)).astype(float),
         parts=parts,
+        voxel_l=dx * dy * dz / 1e6,
         skin_voxels=skin,
         cut_voxels=chords_mm[:2].sum(0) / dx + chords_mm[2:].sum(0) / dy,
         cut_off_kg=CUT_OFF_RATIO * (chords_mm**2).sum(0) * dz / 1e6 * TISSUE_KG_PER_L,

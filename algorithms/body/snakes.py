@@ -25,7 +25,7 @@ from algorithms.body.grid import grow, shrink
 from algorithms.body.splines import Basis
 from algorithms.geometry import Floats
 
-SAMPLES_PER_SPAN = 3
+SAMPLES_PER_SPAN = 2
 TENSION = 0.001  # per span; more would shrink a thin limb
 RIGIDITY = 0.01  # per span; evens out the voxels' steps, and lets the curve into an armpit
 REACH_VOXELS = 2  # of the distance map, to either side of an edge: more than a body moves between levels

@@ -7,14 +7,15 @@ once. The force comes from the distance to the outlines at each level.
 """
 
 import math
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
-from scipy import sparse, spatial
+from scipy import ndimage, sparse, spatial
 from scipy.sparse.linalg import splu
 
 from algorithms.body.contours import enclosed_area
-from algorithms.body.result import Body, Mesh, Outline
+from algorithms.body.result import Body, Masks, Mesh, Outline
 from algorithms.body.splines import Basis
 from algorithms.geometry import Floats
 
@@ -26,12 +27,14 @@ EDGE_POINTS = 600  # of each outline: about 2 mm apart around a trunk
 TENSION = 0.001
 RIGIDITY = 0.01
 STEPS = 12
-PARTED_RATIO = 0.65  # of the area at the level before: an outline that falls below it, off centre, is a leg
-OFF_CENTRE_MM = 45.0
+OFF_CENTRE_MM = 45.0  # an outline further from the one before, and not around its centre, is a limb
+WAIST_DEPTHS_MM = (8.0, 16.0, 24.0, 32.0, 40.0)  # half the widths over which an arm may touch the trunk
+ARM_DEPTH_RATIO = 0.65  # of the trunk's half thickness: a thicker part is a thigh
+LEAST_KEPT_SHARE = 0.3  # of an outline: with less left, the thin part was the head between raised arms
 
 
 def surface_mesh(body: Body) -> Mesh | None:
-    """None where too little of head and trunk is in view. An arm that touches the trunk is part of it."""
+    """None where too little of head and trunk is in view. An arm pressed flat to the trunk is part of it."""
     if body.trunk_z_mm is None:
         return None
     step_mm = body.masks.spacing_mm[2]
@@ -41,7 +44,7 @@ def surface_mesh(body: Body) -> Mesh | None:
     )
     if len(trunk) < FEWEST_LEVELS:
         return None
-    rings = fit_surface(trunk)
+    rings = fit_surface([_without_arms(outline, body.masks) for outline in trunk])
     half_level = np.array([0, 0, step_mm / 2])
     return _close(np.concatenate([rings[:1] - half_level, rings, rings[-1:] + half_level]))
 
@@ -61,19 +64,32 @@ def _follow(last: Outline, levels: list[list[Outline]]) -> list[Outline]:
     followed = []
     for level in levels:
         centre = last.points_mm[:, :2].mean(0)
-        offsets_mm = [float(np.linalg.norm(outline.points_mm[:, :2].mean(0) - centre)) for outline in level]
         continuing = [
             outline
-            for outline, offset_mm in zip(level, offsets_mm, strict=True)
-            if offset_mm < OFF_CENTRE_MM
-            or _area(outline) > PARTED_RATIO * _area(last)
-            or _holds(outline, centre)
+            for outline in level
+            if _holds(outline, centre)
+            or np.linalg.norm(outline.points_mm[:, :2].mean(0) - centre) < OFF_CENTRE_MM
         ]
         if not continuing:
             break
         last = max(continuing, key=lambda outline: (_holds(outline, centre), _area(outline)))
         followed.append(last)
     return followed
+
+
+def _without_arms(outline: Outline, masks: Masks) -> Outline:
+    """Leaves out the points around each thin part that hangs on the rest by a waist."""
+    spacing, origin = np.array(masks.spacing_mm), np.array(masks.origin_mm)
+    level = np.pad(masks.body[round((outline.z_mm - origin[2]) / spacing[2])].T, 1)
+    depth_mm = ndimage.distance_transform_edt(level, spacing[:2])
+    kept = np.ones(len(outline.points_mm), bool)
+    for waist_mm in WAIST_DEPTHS_MM:
+        cores, count = ndimage.label(depth_mm > waist_mm)
+        thin = ~np.isin(cores, cores[depth_mm > max(waist_mm, ARM_DEPTH_RATIO * depth_mm.max())])[cores > 0]
+        if count > 1 and thin.any():
+            centres = spatial.KDTree((np.argwhere(cores) - 1) * spacing[:2] + origin[:2])
+            kept &= ~thin[centres.query(outline.points_mm[:, :2])[1]]
+    return replace(outline, points_mm=outline.points_mm[kept]) if kept.mean() > LEAST_KEPT_SHARE else outline
 
 
 def _area(outline: Outline) -> float:

@@ -25,12 +25,12 @@ _FORCES: dict[Method, Callable[[Floats], Force]] = {
     "distance_snake": distance_force,
     "gradient_snake": gradient_force,
 }
-LONGEST_SPAN_VOXELS = 2.5  # spans come in powers of two, so they are between half of this and this
+LONGEST_SPAN_VOXELS = 1.5  # spans come in powers of two, so they are between half of this and this
 FEWEST_SPANS, MOST_SPANS = 8, 256
 LIKE_BOX_VOXELS = 1.5  # a part that moves further is beyond the force's reach
 LIKE_LENGTH_RATIO = 0.08
 LONGEST_TRACK = 8  # levels; a new start spreads the control points evenly again
-STEPS = 4  # the distance force reaches the edge in two
+STEPS = 3  # the distance force reaches the edge in two
 LOST_VOXELS = 0.15  # mean distance between a snake and its contour, judged by their areas
 
 
