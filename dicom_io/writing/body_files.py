@@ -7,14 +7,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from algorithms.body.result import ADVICE, Body, Masks, Mesh
+from algorithms.body.surface import surface_mesh
 
 _STL_HEADER_BYTES = 80
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
 
 
 def write_body_files(body: Body, folder: Path) -> tuple[Path, ...]:
-    from algorithms.body.surface import surface_mesh
-
     paths = [folder / "body-mask.nii.gz", folder / "lung-mask.nii.gz"]
     for path, mask in zip(paths, (body.masks.body, body.masks.lung), strict=True):
         _write_nifti(path, mask.astype(np.uint8), body.masks)

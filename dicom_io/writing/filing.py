@@ -5,6 +5,7 @@ representation, since a result under another patient or study is worse than an i
 value is mended, or else left empty.
 """
 
+import json
 import math
 import re
 import unicodedata
@@ -41,7 +42,8 @@ def filing_attributes(scan: Scan) -> Attributes:
     for keyword, contents in _ISSUERS.items():
         if issuer := _issuer(header, keyword, contents):
             attributes[keyword] = [issuer]
-    if character_set := _character_set(_text(header, "SpecificCharacterSet"), repr(attributes)):
+    text = json.dumps(attributes, ensure_ascii=False)
+    if character_set := _character_set(_text(header, "SpecificCharacterSet"), text):
         attributes["SpecificCharacterSet"] = character_set
     return attributes
 
@@ -63,7 +65,7 @@ def _text(dataset: Dataset, keyword: str) -> str:
     if value is None or isinstance(value, bytes | Sequence):
         return ""
     text = "\\".join(map(str, value)) if isinstance(value, MultiValue) else str(value)
-    return "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text).rstrip()
+    return "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text).rstrip(" ")
 
 
 def _issuer(header: Dataset, keyword: str, contents: tuple[str, ...]) -> Attributes:

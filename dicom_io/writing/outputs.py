@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image
 from pydicom.uid import generate_uid
 
 from algorithms.result import Result
@@ -22,6 +21,7 @@ from dicom_io.writing.pictures.landmarks import draw_landmarks
 from dicom_io.writing.pictures.orientation import Orientation
 from dicom_io.writing.pictures.summary import draw_summary, draw_thumbnail
 from dicom_io.writing.pictures.views import View, summary_views
+from dicom_io.writing.png import write_png
 from dicom_io.writing.report import report
 
 
@@ -80,10 +80,11 @@ def write_outputs(
 
     orientation = Orientation.of(result.anatomy)
     views = summary_views(scan.slices, result.anatomy, orientation)
-    _write_png(thumbnail, draw_thumbnail(edition, views))
+    write_png(thumbnail, draw_thumbnail(edition, views))
     series_uid, captures, pictures = generate_uid(None), [], []
     for number, drawing in enumerate(_drawings(edition, views, orientation), 1):
-        pictures.append(Picture(_write_png(folder / f"{drawing.name}.png", drawing.image), drawing.title))
+        pictures.append(Picture(folder / f"{drawing.name}.png", drawing.title))
+        write_png(pictures[-1].path, drawing.image)
         if drawing.name != "sar" or options.sar_capture:
             captures.append(
                 _write(folder / f"{drawing.name}.dcm", capture(edition, drawing, series_uid, number))
@@ -109,8 +110,3 @@ def _write(path: Path, attributes: Attributes) -> DicomFile:
     return DicomFile(
         path, *(attributes[key] for key in ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID"))
     )
-
-
-def _write_png(path: Path, image: Image.Image) -> Path:
-    image.save(path, compress_level=1)
-    return path

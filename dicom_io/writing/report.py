@@ -93,8 +93,8 @@ def _position_items(edition: Edition) -> Iterator[Attributes]:
     yield text(codes.CONCLUSION, f"{verdict.headline}. {verdict.finding}")
     for name, sentence in (
         (codes.COMMENT, verdict.swapped),
-        (codes.RECOMMENDATION, verdict.action),
         (codes.REASON, verdict.reason),
+        (codes.RECOMMENDATION, verdict.action),
     ):
         if sentence:
             yield text(name, sentence)

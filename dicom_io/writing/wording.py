@@ -53,14 +53,20 @@ def verdict_of(result: Result) -> Verdict:
     reason = printable(result.reason or position.reason or "")
     seen = _listed(position.entry, position.posture)
     if position.mismatch:
-        finding = f"The patient lies {seen}, but {position.declared} was typed."
+        possible = _possible(position)
+        named, change = (
+            (f" ({possible[0]})", f"enter {possible[0]}") if len(possible) == 1 else ("", "correct it")
+        )
+        finding = f"The images show the patient {seen}{named}, but {position.declared} was typed."
         action = (
-            f"Look at the patient. If {seen} is right, correct the position at the console and repeat the "
-            "localizer before you plan on it."
+            f"Look at the patient before you plan on these images. If the typed position is wrong, {change} "
+            "at the console and repeat the localizer."
         )
         return Verdict("CHECK POSITION", finding, _swapped(position), action, reason)
     if position.mismatch is False:
-        return Verdict("POSITION MATCHES", f"The patient lies {seen}, as typed ({position.declared}).")
+        return Verdict(
+            "POSITION MATCHES", f"The images show the patient {seen}, as typed ({position.declared})."
+        )
     if position.entry_matches or position.posture_matches:
         other = "supine, prone or side" if position.entry_matches else "head or feet first"
         finding = f"{seen.capitalize()} is confirmed; {other} is not."
@@ -83,14 +89,19 @@ def typed_words(declared: str | None) -> str:
     return f"{_listed(entry_of(declared), posture_of(declared))} ({declared})"
 
 
-def _swapped(position: Position) -> str:
-    """Only what holds in every position that agrees with the halves that were seen."""
-    assert position.declared is not None
-    turns = [
-        np.rint(turn(position.declared, actual))
+def _possible(position: Position) -> list[str]:
+    """The positions that agree with the halves that were seen."""
+    return [
+        actual
         for actual in POSITIONS
         if position.entry in (None, entry_of(actual)) and position.posture in (None, posture_of(actual))
     ]
+
+
+def _swapped(position: Position) -> str:
+    """Only what holds in every possible position."""
+    assert position.declared is not None
+    turns = [np.rint(turn(position.declared, actual)) for actual in _possible(position)]
     certain = [axis for axis in range(3) if all((other[axis] == turns[0][axis]).all() for other in turns)]
     swaps, sides = [], []
     for axis in certain:
@@ -113,7 +124,7 @@ def region_words(name: RegionName) -> str:
 
 
 def level_words(landmark: Landmark) -> str:
-    return f"z {round(landmark.point_mm[2])} +/- {math.ceil(landmark.uncertainty_mm)} mm"
+    return f"z = {round(landmark.point_mm[2])} +/- {math.ceil(landmark.uncertainty_mm)} mm"
 
 
 def in_view_words(result: Result) -> str:

@@ -10,6 +10,7 @@ from dicom_io.writing import wording
 from dicom_io.writing.edition import Edition
 from dicom_io.writing.pictures import page
 from dicom_io.writing.pictures.canvas import (
+    BLACK,
     CARD,
     DIM,
     MINT,
@@ -47,7 +48,10 @@ def draw_curves(edition: Edition, body: Body) -> Drawing:
     axis = _new_page(edition, body, "Body model", cautions_top + len(cautions) * _TEXT.line_height + 8, [])
     canvas = axis.canvas
 
-    areas = [Series("Body", profile.area_cm2, MINT, 2), Series("Lungs", profile.lung_area_cm2, ORANGE, 4)]
+    areas = [
+        Series("Body", profile.area_cm2, MINT, 2),
+        Series("Lungs", _where_present(profile.lung_area_cm2), ORANGE, 4),
+    ]
     y = axis.draw_plot(_TOP + 24, plot_height, "Cross-section (cm2)", profile.z_mm, areas)
     if profile.cut.any():
         for _, left, right in axis.runs(profile.z_mm, ["cut" if cut else "" for cut in profile.cut]):
@@ -92,7 +96,7 @@ def draw_sar(edition: Edition, body: Body) -> Drawing:
 
     masses = [
         Series("Body", [position.exposed_mass_kg for position in positions], SKY),
-        Series("Head", np.array([position.head_mass_kg for position in positions], float), ORANGE, 4.5),
+        Series("Head", _where_present([position.head_mass_kg for position in positions]), ORANGE, 4.5),
     ]
     y = axis.draw_plot(_TOP + 24, plot_height, "Mass in the coil (kg)", centres_mm, masses)
     y = _draw_bar(axis, y, centres_mm, ["Neck in the coil" if p.neck_in_coil else "" for p in positions])
@@ -116,14 +120,30 @@ def draw_sar(edition: Edition, body: Body) -> Drawing:
 
 def _new_page(edition: Edition, body: Body, title: str, bottom: int, notes: Sequence[str]) -> BodyAxis:
     canvas = page.new_page(edition, WIDTH, bottom, notes)
-    page.draw_strip(canvas, edition.verdict.headline)
+    # No green tick stands above these figures: it would pass for a clearance.
+    canvas.box(0, 0, WIDTH, STRIP_HEIGHT, RULE)
+    canvas.text(MARGIN, STRIP_HEIGHT / 2, ADVICE, Style(20, bold=True))
     canvas.text(MARGIN, STRIP_HEIGHT + 26, title, HEADING)
-    canvas.text(WIDTH - MARGIN, STRIP_HEIGHT + 27, ADVICE, Style(SMALL.size), "right")
+    if edition.result.position.mismatch:
+        canvas.text(
+            WIDTH - MARGIN,
+            STRIP_HEIGHT + 26,
+            edition.verdict.headline,
+            Style(20, BLACK, bold=True),
+            "right",
+            YELLOW,
+        )
     axis = BodyAxis(
         canvas, (float(body.profile.z_mm[0]), float(body.profile.z_mm[-1])), edition.result.anatomy
     )
     axis.draw_regions(_TOP)
     return axis
+
+
+def _where_present(values: Floats | Sequence[float | None]) -> Floats:
+    """No curve where there is nothing, or nothing known."""
+    array = np.array(values, float)
+    return np.where(array > 0, array, np.nan)
 
 
 def _draw_rows(canvas: Canvas, top: int, rows: Sequence[Sequence[str]], columns: Sequence[int]) -> None:

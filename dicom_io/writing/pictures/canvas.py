@@ -105,6 +105,7 @@ class Canvas:
         backing: Colour | None = None,
     ) -> None:
         """One line, with `y` at the middle of its capitals."""
+        text = text.replace("+/-", "\N{PLUS-MINUS SIGN}")
         width = style.width(text)
         x -= _ALIGNMENT[align] * width
         if backing:

@@ -66,4 +66,4 @@ def draw_landmarks(edition: Edition, overview: View, orientation: Orientation) -
             small = Panel(canvas, overview, left, _TOP + (_SLICE_SIZE - height) // 2, px_per_mm)
             small.draw_image()
             small.draw_landmark(landmark)
-        yield Drawing(landmark.name.replace("_", "-"), name, canvas.image, (index,))
+        yield Drawing(f"landmark-{landmark.name}", name, canvas.image, (index,))

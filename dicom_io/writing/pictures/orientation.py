@@ -40,7 +40,7 @@ class Orientation:
         """What a reader must know about the letters."""
         if self.as_in_header:
             return "" if all(self.seen) else "A letter with ? is as typed: the images do not confirm it."
-        note = "Shown as the patient really lies: these letters differ from those on the source images."
+        note = "The letters follow the anatomy, and differ from those on the source images."
         return note if all(self.seen) else f"{note} ? marks a side that is not known."
 
     def plane_of(self, normal: ArrayLike) -> Plane:

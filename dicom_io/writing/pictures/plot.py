@@ -74,7 +74,7 @@ class BodyAxis:
         curves = [np.asarray(each.values, float) for each in series]
         highest = float(np.nan_to_num(curves).max()) or 1.0
         step = _round_step(highest / 4)
-        limit = step * math.ceil(highest * 1.02 / step)
+        limit = step * math.ceil(highest / step)
         canvas.text(LEFT, top - 15, title, Style(17, bold=True))
         canvas.box(LEFT, top, self.right, bottom, BLACK)
         for value in np.arange(0, limit + step / 2, step):

@@ -37,7 +37,7 @@ _TABLE_WIDTH, _TABLE_HEIGHT = 470, 122
 _MESSAGES_LEFT = 2 * MARGIN + _TABLE_WIDTH
 _MAX_VIEW_HEIGHT = 620
 _REGIONS_WIDTH, _LABELS_WIDTH, _GAP = 112, 200, 24
-_LABEL_HEIGHT, _LEADER_WIDTH = 40, 26
+_LABEL_HEIGHT, _LEADER_WIDTH = 46, 26
 _REGION = Style(18)
 
 Paragraph = tuple[list[str], Style]
@@ -76,7 +76,7 @@ def draw_summary(edition: Edition, views: Sequence[View], orientation: Orientati
     for view, size in zip(views, sizes, strict=True):
         panels.append(panel := Panel(canvas, view, left, views_top + (height - size[1]) // 2, px_per_mm))
         panel.draw_image()
-        if result.body:
+        if result.body and view.plane != "sagittal":  # the midline only grazes the lungs
             panel.draw_outlines(result.body, ("lung",))
         left = panel.right + between
     _draw_regions(panels[0], regions)
@@ -117,7 +117,9 @@ def _draw_banner(canvas: Canvas, edition: Edition) -> None:
     canvas.box(0, 0, WIDTH, _BANNER_HEIGHT, look.ground)
     canvas.sign(MARGIN + 40, _BANNER_HEIGHT / 2, look.sign, 80, look.ink)
     canvas.text(MARGIN + 104, 39, verdict.headline, Style(52, look.ink, bold=True))
-    canvas.text(MARGIN + 106, 86, verdict.finding, Style(26, look.ink))
+    styles = (Style(size, look.ink) for size in range(26, 0, -1))
+    fitting = next(style for style in styles if style.width(verdict.finding) <= WIDTH - 2 * MARGIN - 106)
+    canvas.text(MARGIN + 106, 86, verdict.finding, fitting)
     if edition.result.position.mismatch:
         page.draw_hazard_stripes(canvas, _BANNER_HEIGHT, _BANNER_HEIGHT + _STRIPES_HEIGHT)
 
@@ -148,12 +150,11 @@ def _draw_table(canvas: Canvas, position: Position, top: int) -> None:
 
 def _paragraphs(edition: Edition, views: Sequence[View]) -> list[Paragraph]:
     verdict, result = edition.verdict, edition.result
-    alarm = Style(22, YELLOW, bold=True)
     texts = [
-        (verdict.swapped, alarm),
-        (verdict.action, Style(19)),
+        (verdict.swapped, Style(22, YELLOW, bold=True)),
+        (verdict.action, Style(19, bold=not result.position.mismatch)),
         *((sentence, Style(19, YELLOW, bold=True)) for sentence in wording.contradictions(result.body)),
-        (verdict.reason, Style(17, DIM)),
+        (verdict.reason, Style(17, DIM) if result.position.mismatch else Style(19)),
     ]
     if not result.position.mismatch or views[0].plane == "axial":
         texts.append((wording.in_view_words(result), Style(19)))
@@ -184,7 +185,7 @@ def _draw_landmarks(panels: Sequence[Panel], landmarks: Sequence[Landmark], top:
         marks.append((float(np.mean(heights)), landmark, ends))
     if panels[0].view.plane != "axial":
         marks.sort(key=lambda mark: mark[0])
-    places = spread([mark[0] + 8 for mark in marks], _LABEL_HEIGHT, top - 16, bottom + 24)
+    places = spread([mark[0] + 9 for mark in marks], _LABEL_HEIGHT, top - 20, bottom + 32)
     name = Style(20, SKY, bold=True)
     for (_, landmark, ends), y in zip(marks, places, strict=True):
         words, x = wording.LANDMARK_WORDS[landmark.name], left + _LABELS_WIDTH / 2

@@ -12,10 +12,12 @@ from algorithms.stack import PARALLEL_COSINE, Stack, build_stack, resample
 from dicom_io.writing.pictures.orientation import Orientation
 
 LONGER_RATIO = 1.3  # a stack this much longer than the real slices shows anatomy that they lack
+MIN_CUT_WIDTH_MM = 120.0  # a cut across a thinner slab shows no shape that one would know
 STATION_STEP_MM = 50.0  # a slice that reaches this far beyond the others is another station
 MAX_MOSAIC_PIXELS = 1000  # along the body: more than any page shows
 TISSUE_RATIO = 0.15  # of the bright end of the stack: above noise, below muscle
 GAP_RATIO = 0.3  # a midline with less tissue than this part of the most runs between the legs
+LEG_GAP_RATIO = 0.85  # the same where legs were found: thighs touch
 BEND_SMOOTHING_MM = 30.0
 _LONG_PLANES: tuple[Plane, Plane] = ("coronal", "sagittal")
 
@@ -53,8 +55,9 @@ def summary_views(slices: Sequence[Slice], anatomy: Anatomy, orientation: Orient
     if wanting and (stack := build_stack(slices)):
         tissue = stack.voxels > TISSUE_RATIO * np.percentile(stack.voxels[::2, ::3, ::3], 99)
         for plane in wanting:
-            cut = _cut(stack, tissue, plane, orientation)
-            if plane not in views or cut.size_mm[0] > LONGER_RATIO * views[plane].size_mm[0]:
+            cut = _cut(stack, tissue, plane, anatomy, orientation)
+            longer = plane not in views or cut.size_mm[0] > LONGER_RATIO * views[plane].size_mm[0]
+            if longer and cut.size_mm[1] >= MIN_CUT_WIDTH_MM:
                 views[plane] = cut
     chosen = [views[plane] for plane in _LONG_PLANES if plane in views]
     axial = _telling_axials(slices, by_plane.get("axial", []), anatomy, 2 - len(chosen))
@@ -110,11 +113,16 @@ def _mosaic(first: Slice, stations: list[Slice]) -> Slice:
     return replace(first, pixels=pixels, origin_mm=vector(start_mm), spacing_mm=(pixel_mm, pixel_mm))
 
 
-def _cut(stack: Stack, tissue: Mask, plane: Plane, orientation: Orientation) -> View:
+def _cut(stack: Stack, tissue: Mask, plane: Plane, anatomy: Anatomy, orientation: Orientation) -> View:
     """A cut that follows the middle of the body, since a flat one misses the neck or the legs."""
     across = int(np.abs(orientation.screen_axes(plane)[0]).argmax())
     through = 1 - across
-    depths = _middle(tissue.sum(2 - across), avoid_gap=plane == "sagittal")
+    z_mm = stack.axis_mm(2)
+    gap_ratios = np.full(len(z_mm), GAP_RATIO if plane == "sagittal" else 0.0)
+    for region in anatomy.regions:
+        if plane == "sagittal" and region.name in ("thigh", "lower_leg", "foot"):
+            gap_ratios[(z_mm >= region.z_mm[0]) & (z_mm <= region.z_mm[1])] = LEG_GAP_RATIO
+    depths = _middle(tissue.sum(2 - across), gap_ratios)
     depths = ndimage.gaussian_filter1d(depths, BEND_SMOOTHING_MM / stack.spacing_mm[2], mode="nearest")
     shape = stack.voxels.shape[0], stack.voxels.shape[2 - across]
     spacing = stack.spacing_mm[2], stack.spacing_mm[across]
@@ -126,17 +134,16 @@ def _cut(stack: Stack, tissue: Mask, plane: Plane, orientation: Orientation) -> 
     return View(replace(image, pixels=pixels), plane, (), bend_mm)
 
 
-def _middle(tissue: Floats, avoid_gap: bool) -> Floats:
+def _middle(tissue: Floats, gap_ratios: Floats) -> Floats:
     """For each level, the index to cut at, given how much tissue lies at each index."""
     levels, places = np.flatnonzero(tissue.any(1)), np.arange(tissue.shape[1])
     if not len(levels):
         return np.full(len(tissue), places.mean())
     filled = tissue[levels].astype(float)
     middle = filled @ places / filled.sum(1)
-    if avoid_gap:
-        in_gap = filled[range(len(filled)), middle.round().astype(int)] < GAP_RATIO * filled.max(1)
-        one_side = filled * (places <= middle[:, None] + 0.5)
-        middle = np.where(in_gap, one_side @ places / one_side.sum(1), middle)
+    in_gap = filled[range(len(filled)), middle.round().astype(int)] < gap_ratios[levels] * filled.max(1)
+    one_side = filled * (places <= middle[:, None] + 0.5)
+    middle = np.where(in_gap, one_side @ places / one_side.sum(1), middle)
     return np.asarray(np.interp(np.arange(len(tissue)), levels, middle))
 
 

@@ -8,11 +8,14 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import MRImageStorage
 
+from algorithms.body.model import measure_body
 from algorithms.geometry import vector
 from algorithms.positions import POSITIONS, entry_of, posture_of, turn
 from algorithms.result import LANDMARKS, REGIONS, Anatomy, Declared, Landmark, Position, Region, Result
 from algorithms.simulation.patient import simulated_scan
+from algorithms.stack import build_stack
 from dicom_io.scan import Scan, Source
+from dicom_io.writing import write_outputs
 
 STUDY, SERIES, FRAME = "1.2.3", "1.2.4", "1.2.5"
 UNDETERMINED = Result("undetermined", "The images show no part of a body that is known.", Position("HFS"))
@@ -62,3 +65,20 @@ def case(kind="three_plane", declared="HFS", actual="HFS", *, entry=True, postur
         None if entry and posture and known else "Too little of the trunk is in view.",
     )
     return scan_of([turned(image, axes) for image in slices]), Result("located", None, position, anatomy)
+
+
+@cache
+def with_body(weight_kg=None, last=None):
+    """The pre-scan, or its slices up to `last`, with the real body model."""
+    scan, result = case("prescan", keep=slice(last))
+    body = measure_body(build_stack(scan.slices), result.anatomy, Declared(weight_kg=weight_kg), 600.0)
+    assert body is not None
+    return scan, replace(result, body=body)
+
+
+def write(scan, result, folder, model_fingerprint="abc", **arguments):
+    return write_outputs(scan, result, folder, model_fingerprint=model_fingerprint, **arguments)
+
+
+def dicom_paths(outputs):
+    return [file.path for file in (outputs.report, outputs.simple_report, *outputs.captures) if file]

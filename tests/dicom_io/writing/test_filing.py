@@ -1,0 +1,158 @@
+import logging
+import warnings
+from dataclasses import replace
+
+import pydicom
+import pytest
+from pydicom import Dataset
+from pydicom.dataelem import RawDataElement
+from pydicom.tag import Tag
+
+from dicom_io.reading import UnreadableError, load_scan
+from dicom_io.writing import Options
+from tests.dicom_io.writing.cases import STUDY, UNDETERMINED, case, dicom_paths, scan_of, write
+from tests.integration.tools import dciodvfy_errors, run
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydicom")  # the headers are invalid on purpose
+
+
+def written(folder, raw=None, **attributes):
+    """The report and the summary for a source with these attributes."""
+    scan = scan_of(case()[0].slices[:1], **attributes)
+    for keyword, (vr, value) in (raw or {}).items():
+        scan.header[keyword] = RawDataElement(Tag(keyword), vr, len(value), value, 0, False, True)
+    return [pydicom.dcmread(path) for path in dicom_paths(write(scan, UNDETERMINED, folder))]
+
+
+def item(**attributes):
+    dataset = Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def test_results_are_filed_under_the_sources_patient_issuers_and_study(tmp_path):
+    attributes = {
+        "PatientID": "$$$42",
+        "IssuerOfPatientID": "WARD",
+        "IssuerOfPatientIDQualifiersSequence": [item(UniversalEntityID="1.2.9", UniversalEntityIDType="ISO")],
+        "IssuerOfAccessionNumberSequence": [item(LocalNamespaceEntityID="RIS")],
+        "AccessionNumber": "A7",
+        "PatientBirthDate": "19800229",
+        "PatientSex": "F",
+        "StudyDate": "20260102",
+        "StudyTime": "030405.678",
+        "StudyID": "5",
+        "StudyDescription": "MR knee",
+        "ReferringPhysicianName": "Test^Doctor",
+    }
+    for dataset in written(tmp_path, **attributes):
+        assert {keyword: dataset[keyword].value for keyword in attributes} == attributes
+        assert dataset.StudyInstanceUID == STUDY
+        assert dciodvfy_errors(dataset.filename) == []
+
+
+@pytest.mark.parametrize(
+    ("character_set", "name", "kept"),
+    [
+        ("ISO_IR 100", "Essai^Numéro", True),
+        ("ISO_IR 144", "Тест^Случай" + "ж" * 40, True),  # too long in UTF-8 for a validator that counts bytes
+        ("ISO_IR 126", "Δοκιμή^Περίπτωση", True),
+        ("ISO_IR 127", "اختبار^حالة", True),
+        ("ISO_IR 138", "בדיקה^מקרה", True),
+        ("ISO_IR 166", "ทดสอบ^กรณี", True),
+        ("ISO_IR 192", "Test^Case=試験^症例", True),
+        ("GB18030", "Test^Case=测试^病例", True),
+        (["", "ISO 2022 IR 87"], "Test^Case=試験^症例=しけん^しょうれい", True),
+        (["ISO 2022 IR 13", "ISO 2022 IR 87"], "ﾃｽﾄ^ｹｰｽ=試験^症例", True),
+        (["", "ISO 2022 IR 149"], "Test^Case=시험^사례", True),
+        (["", "ISO 2022 IR 87"], "Test\u3000Case", True),
+        (["", "ISO 2022 IR 87"], "ﾃｽﾄ^ｹｰｽ", False),
+        (["GB18030", "ISO_IR 192"], "测试^病例", False),
+        ("GBK", "测试^病例", False),
+        ("ISO_IR 13", "ﾃｽﾄ^ｹｰｽ", False),
+        ("ISO_IR 100", "試験^症例", False),
+        (None, "Essai^Numéro", False),
+    ],
+)
+def test_a_name_in_any_script_arrives_whole(tmp_path, character_set, name, kept):
+    report, summary = written(tmp_path, SpecificCharacterSet=character_set, PatientName=name)
+    for dataset in (report, summary):
+        assert str(dataset.PatientName) == name
+        assert dataset.SpecificCharacterSet == (character_set if kept else "ISO_IR 192")
+        assert dciodvfy_errors(dataset.filename) == []
+    if "ISO 2022 IR 87" not in report.SpecificCharacterSet:  # dcmtk cannot convert it, nor the source
+        assert name in run("dsrdump", "+U8", report.filename, encoding="utf-8").stdout
+
+
+@pytest.mark.parametrize(
+    ("keyword", "vr", "value", "expected"),
+    [
+        ("PatientBirthDate", "DA", b"00000000", ""),
+        ("PatientBirthDate", "DA", b"*** ", ""),
+        ("PatientBirthDate", "DA", b"19800230", ""),
+        ("PatientBirthDate", "DA", b"1980.01.02", "19800102"),
+        ("StudyDate", "DA", b"00010101", ""),
+        ("StudyTime", "TM", b"12:30:00", "123000"),
+        ("StudyTime", "TM", b"250000", ""),
+        ("PatientSex", "CS", b"0000", ""),
+        ("PatientSex", "CS", b"m ", "M"),
+        ("PatientAge", "AS", b"*** ", None),
+        ("PatientWeight", "DS", b"72,5", None),
+        ("PatientWeight", "DS", b"NaN ", None),
+        ("PatientSize", "FD", b"abc", None),
+        ("SmokingStatus", "CS", b"UNKNOW", None),
+        ("StudyID", "SH", b"12345678901234567890", "1234567890123456"),
+        ("StudyDescription", "LO", b"Knee\\left\nside", "Knee/left side"),
+        ("ReferringPhysicianName", "PN", b"A^B^C^D^E^F\\G^H", "A^B^C^D^E"),
+        ("IssuerOfAccessionNumberSequence", "LO", b"RIS ", None),
+    ],
+)
+def test_an_invalid_value_is_mended_or_left_out(tmp_path, keyword, vr, value, expected):
+    for dataset in written(tmp_path, {keyword: (vr, value)}):
+        assert dataset.get(keyword) == expected
+        assert dciodvfy_errors(dataset.filename) == []
+
+
+def test_an_invalid_identifier_is_kept_since_the_pacs_files_by_it(tmp_path):
+    scan = replace(scan_of(case()[0].slices[:1], AccessionNumber="A" * 20), study_instance_uid="1.2.03")
+    for path in dicom_paths(write(scan, UNDETERMINED, tmp_path)):
+        dataset = pydicom.dcmread(path)
+        assert (dataset.StudyInstanceUID, dataset.AccessionNumber) == ("1.2.03", "A" * 20)
+
+
+def test_an_empty_header_still_gives_every_type_2_attribute(tmp_path):
+    scan = replace(scan_of(case()[0].slices[:1]), header=Dataset())
+    assert [dciodvfy_errors(path) for path in dicom_paths(write(scan, UNDETERMINED, tmp_path))] == [[], []]
+
+
+def test_a_name_without_a_caret_reaches_no_log_or_warning(tmp_path, caplog):
+    scan = scan_of(case()[0].slices[:1], PatientName="Testcase")
+    with caplog.at_level(logging.DEBUG), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        outputs = write(scan, UNDETERMINED, tmp_path)
+    assert "Testcase" not in caplog.text + "".join(str(warning.message) for warning in caught)
+    assert pydicom.dcmread(outputs.report.path).PatientName == "Testcase"
+
+
+def test_every_real_series_gives_outputs_that_validators_and_dcmtk_take(shared, tmp_path):
+    result, refused = case(actual="FFS")[1], []
+    result = replace(result, anatomy=replace(result.anatomy, landmarks=result.anatomy.landmarks[:1]))
+    for folder in sorted(path for path in (shared / "localizers").iterdir() if path.is_dir()):
+        try:
+            scan = load_scan(sorted(folder.iterdir()))
+        except UnreadableError:
+            refused.append(folder.name)
+            continue
+        outputs = write(scan, result, tmp_path / folder.name, options=Options(simple_report=True))
+        for path in dicom_paths(outputs):
+            assert dciodvfy_errors(path) == [], path
+            dataset = pydicom.dcmread(path)
+            assert str(dataset.PatientName) == str(scan.header.PatientName)
+            assert dataset.StudyInstanceUID == scan.header.StudyInstanceUID
+            done = (
+                run("dsrdump", path)
+                if dataset.Modality == "SR"
+                else run("dcm2pnm", path, tmp_path / "out.ppm")
+            )
+            assert all("VR checker does not support" in line for line in done.stderr.splitlines()), path
+    assert refused == ["x-philips-rawdata-nopixels"]
