@@ -1,4 +1,4 @@
-"""Training the eigenslices on folders in the bodies format, and on simulated bodies for their legs and feet."""
+"""Training the eigenslices on folders in the bodies format, and on simulated bodies for legs and feet."""
 
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

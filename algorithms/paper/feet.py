@@ -4,6 +4,7 @@ import numpy as np
 
 from algorithms.paper.eigenslices import trust_per_mm
 from algorithms.paper.profile import Level, Profile
+from algorithms.paper.sections import principal_axes
 
 # Lengths and areas are an adult's, and are scaled for children.
 TOES_MM2 = 600.0  # both feet: the first that is more than noise
@@ -11,7 +12,9 @@ FEET_MM2 = (13_000.0, 42_000.0)  # both feet at their peak; two hands or wrists 
 FOOT_MM = 150.0  # from the end of the body, within which that peak lies
 ANKLE_MM = 130.0  # from the peak, within which the valley lies
 ANKLE_RATIOS = (0.15, 0.65)  # of the peak
-MIN_PAIRED_MM = 30.0
+GOES_ON_MM = 300.0  # from the end of the body: a test object has ended by then
+MIN_ELONGATION = 1.5  # of one foot's cross-section; calves and knees are round
+END_DOUBT_MM = 11.0  # toes are thin, and fade before they end
 FEET_TRUST_MM = 40.0  # as much as this length of typical foot slices earns
 
 
@@ -27,13 +30,17 @@ def foot_end(profile: Profile) -> Level | None:
     peak = int(np.where(foot, area, 0).argmax())
     ankles = profile.between(profile.depth_mm[peak] - ANKLE_MM * size, profile.depth_mm[peak])
     narrowest = int(np.where(ankles, area, np.inf).argmin())
-    length_mm = profile.step_mm / size
+    legs = profile.between(end - GOES_ON_MM * size, profile.depth_mm[peak])
+    length, width, _ = principal_axes(sections.moments_mm2)
+    soles = foot & sections.paired & (length > MIN_ELONGATION * width) & (area > FEET_MM2[0] / 2)
     earned = trust_per_mm(profile.distances, "feet", "head")[foot & (area > TOES_MM2)]
     if (
         FEET_MM2[0] < area[peak] < FEET_MM2[1]
-        and ANKLE_RATIOS[0] < area[narrowest] / area[peak] < ANKLE_RATIOS[1]
-        and sections.paired[foot | ankles].sum() * length_mm > MIN_PAIRED_MM
-        and earned.sum() * length_mm > FEET_TRUST_MM
+        and ANKLE_RATIOS[0] * area[peak] < area[legs].min()
+        and area[narrowest] < ANKLE_RATIOS[1] * area[peak]
+        and sections.paired[narrowest]
+        and soles.any()
+        and earned.sum() * profile.step_mm / size > FEET_TRUST_MM
     ):
-        return profile.level(end, 12.0)
+        return profile.level(end, END_DOUBT_MM)
     return None

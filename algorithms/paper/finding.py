@@ -30,7 +30,7 @@ class Finding:
     evidence: tuple[str, ...] = ()  #: the criteria that each gave `headward` on their own
     conflict: bool = False  #: the criteria disagreed, so nothing is reported
     special_case: bool = False  #: unlike parts lie side by side above the neck, as with raised arms
-    trunk_z_mm: tuple[float, float] | None = None  #: the part in view, lower z first
+    trunk_z_mm: tuple[float, float] | None = None  #: the part in view, lower z first; needs the lungs
     abdomen_and_hip_z_mm: tuple[float, float] | None = None  #: the trunk without the chest
 
     def landmark(self, name: LandmarkName) -> Landmark | None:
@@ -45,13 +45,13 @@ class _Reading:
     evidence: tuple[str, ...]
 
 
-def decide(profile: Profile, origin_mm: tuple[float, float]) -> tuple[Finding, bool]:
-    """The finding, and whether lungs were seen. The profile's depth is z; `origin_mm` is its first pixel."""
+def decide(profile: Profile, origin_mm: tuple[float, float]) -> Finding:
+    """The profile's depth is z, and `origin_mm` is x and y of its first pixel."""
     lungs = find_lungs(profile)
     readings = {-1: _read(profile, lungs), 1: _read(profile.reversed(), lungs and lungs.reversed())}
     supported = [headward for headward, reading in readings.items() if reading.evidence]
     if len(supported) != 1 or not _in_proportion(readings[supported[0]]):
-        return Finding(conflict=bool(supported)), lungs is not None
+        return Finding(conflict=bool(supported))
     headward = supported[0]
     reading = readings[headward]
 
@@ -67,7 +67,7 @@ def decide(profile: Profile, origin_mm: tuple[float, float]) -> tuple[Finding, b
     )
     trunk = _trunk(reading)
     base = reading.levels.get("lung_base")
-    finding = Finding(
+    return Finding(
         headward,
         landmarks,
         reading.evidence,
@@ -75,7 +75,6 @@ def decide(profile: Profile, origin_mm: tuple[float, float]) -> tuple[Finding, b
         trunk_z_mm=z_range(*trunk) if trunk else None,
         abdomen_and_hip_z_mm=z_range(base.depth_mm, trunk[1]) if trunk and base else None,
     )
-    return finding, lungs is not None
 
 
 def _read(profile: Profile, lungs: Lungs | None) -> _Reading:
@@ -83,13 +82,22 @@ def _read(profile: Profile, lungs: Lungs | None) -> _Reading:
     base, base_shaped = lung_base(profile, lungs) if lungs else (None, False)
     top, end = head.head_top(profile), feet.foot_end(profile)
     neck = head.neck(profile, top, apex)
-    levels: dict[LandmarkName, Level | None] = {
-        "head_top": top, "neck": neck, "lung_apex": apex, "lung_base": base, "foot_end": end,
-    }  # fmt: skip
+    trusted = top is not None and head.is_trusted_head(profile, top)
     criteria = {
-        "head": top, "neck above the lungs": neck and apex, "lung apex": apex_shaped, "lung base": base_shaped,
-        "feet": end,
-    }  # fmt: skip
+        "head trust": trusted,
+        "three gradients": top and neck and apex,
+        "neck above the lungs": neck and apex,
+        "lung apex": apex_shaped,
+        "lung base": base_shaped,
+        "feet trust": end,
+    }
+    levels: dict[LandmarkName, Level | None] = {
+        "head_top": top if trusted or apex else None,
+        "neck": neck if trusted or apex else None,
+        "lung_apex": apex,
+        "lung_base": base,
+        "foot_end": end,
+    }
     first, last = profile.depth_mm[[0, -1]]
     return _Reading(
         profile,

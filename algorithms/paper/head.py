@@ -13,10 +13,16 @@ VAULT_ELONGATIONS = (1.07, 1.55)  # a head is longer than wide; a sphere is not
 CROWN_RADIUS_MM = 55.0  # about the head's axis: arms above the head pass outside it
 CROWN_SHARES = (0.2, 0.7)  # of that disc, between which a dome's area grows in a straight line
 CROWN_RISES_MM = (5.0, 28.0)  # over those shares: a flat end is quicker, a limb that fades slower
+#: Depths below the top, and the least and most of the vault's area there: fading limbs and large spheres fail.
+DOME = ((12.0, 0.1, 0.5), (25.0, 0.35, 0.75), (45.0, 0.65, 0.98), (140.0, 0.6, 1.1))
+GOES_ON_MM = 230.0  # below the top: a test object has ended by then
+MIN_NECK_SHARE = 0.3  # of the vault's area
 FACE_MM = (90.0, 190.0)  # below the top: sinuses, ears and mouth
 MIN_FACE_SEEN_MM = 140.0  # the upper part of a head alone is too like a test object
-MIN_FACE_MOTTLE = 0.1  # of the face's pixels, far darker than its tissue
-HEAD_TRUST_MM = 50.0  # as much as this length of typical head slices earns
+DARK_RATIO = 0.6  # of the face's bright tissue
+MIN_FACE_MOTTLE = 0.1  # of the face's pixels are that dark
+TOP_DOUBT_MM = 6.0  # 95 % of the errors on the training and calibration subjects
+HEAD_TRUST_MM = 130.0  # as much as this length of typical head slices earns
 
 NECK_MM2 = (6_000.0, 30_000.0)
 NECK_ABOVE_APEX_MM = (20.0, 130.0)
@@ -26,18 +32,11 @@ MIN_SHOULDER_RATIO = 1.8  # of the neck's area
 JAW_MM = 90.0  # above the neck, within which the area grows again
 MIN_JAW_RATIO = 1.08
 VALLEY_RATIO = 1.06  # of the smallest area: slices this narrow cannot be told from the narrowest
-
-
-def head_trust_mm(profile: Profile, start_mm: float, end_mm: float) -> float:
-    """Slices of two alike parts are legs, and earn nothing."""
-    sections = profile.sections
-    sized = (sections.main_mm2 > NECK_MM2[0] * profile.scale.head**2) & ~sections.paired
-    earned = trust_per_mm(profile.distances, "head", "feet")[profile.between(start_mm, end_mm) & sized]
-    return float(earned.sum() * profile.step_mm / profile.scale.head)
+NECK_DOUBT_RATIO = 0.2  # of that valley's length
 
 
 def head_top(profile: Profile) -> Level | None:
-    """The first gradient: a dome out of thin air, over a vault and a face that the eigenslices trust."""
+    """The first gradient: a dome out of thin air, over a vault of a head's size, on a body that goes on."""
     sections, size = profile.sections, profile.scale.head
     large = np.flatnonzero(sections.main_mm2 > HEAD_MM2[0] * size**2)
     if len(large) == 0:
@@ -54,22 +53,36 @@ def head_top(profile: Profile) -> Level | None:
     top = upper - (lower - upper) * CROWN_SHARES[0] / (CROWN_SHARES[1] - CROWN_SHARES[0])
     if top < profile.depth_mm[0] or profile.depth_mm[-1] < top + MIN_FACE_SEEN_MM * size:
         return None
-
     vault = profile.between(top + VAULT_MM[0] * size, top + VAULT_MM[1] * size)
-    face = profile.between(top + FACE_MM[0] * size, top + FACE_MM[1] * size)
-    if not vault.any() or not face.any():
-        return None
+    vault_mm2 = float(np.median(sections.main_mm2[vault]))
+    below = profile.between(top + VAULT_MM[0] * size, top + GOES_ON_MM * size)
+    if (
+        HEAD_MM2[0] < vault_mm2 / size**2 < HEAD_MM2[1]
+        and all(
+            least < profile.at(sections.main_mm2, top + depth * size) / vault_mm2 < most
+            for depth, least, most in DOME
+        )
+        and sections.main_mm2[below].min() > MIN_NECK_SHARE * vault_mm2
+    ):
+        return profile.level(top, TOP_DOUBT_MM)
+    return None
+
+
+def is_trusted_head(profile: Profile, top: Level) -> bool:
+    """Whether the slices under a dome are a head by themselves, with no neck and lungs to confirm it."""
+    sections, size, start = profile.sections, profile.scale.head, top.depth_mm
+    vault = profile.between(start + VAULT_MM[0] * size, start + VAULT_MM[1] * size)
+    face = profile.between(start + FACE_MM[0] * size, start + FACE_MM[1] * size)
     length, width, _ = principal_axes(sections.moments_mm2[vault])
     inner = sections.levels[face][sections.inner(face)]
-    if (
-        HEAD_MM2[0] < np.median(sections.main_mm2[vault]) / size**2 < HEAD_MM2[1]
+    counted = profile.between(start, start + FACE_MM[1] * size) & ~sections.paired
+    trust_mm = trust_per_mm(profile.distances, "head", "feet")[counted].sum() * profile.step_mm / size
+    return bool(
+        trust_mm > HEAD_TRUST_MM
         and VAULT_ELONGATIONS[0] < np.median(length / width) < VAULT_ELONGATIONS[1]
         and inner.size > 0
-        and (inner < 0.6 * np.percentile(inner, 75)).mean() > MIN_FACE_MOTTLE
-        and head_trust_mm(profile, top, top + FACE_MM[1] * size) > HEAD_TRUST_MM
-    ):
-        return profile.level(top, 5.0)
-    return None
+        and (inner < DARK_RATIO * np.percentile(inner, 75)).mean() > MIN_FACE_MOTTLE
+    )
 
 
 def neck(profile: Profile, top: Level | None, apex: Level | None) -> Level | None:
@@ -97,4 +110,4 @@ def neck(profile: Profile, top: Level | None, apex: Level | None) -> Level | Non
         return None
     valley = np.linspace(above, below, 32)
     weights = np.maximum(VALLEY_RATIO * least - np.interp(valley, profile.depth_mm, area), 0) ** 2
-    return profile.level(float(np.average(valley, weights=weights)), 3.0 + 0.3 * (below - above))
+    return profile.level(float(np.average(valley, weights=weights)), NECK_DOUBT_RATIO * (below - above))

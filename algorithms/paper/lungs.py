@@ -6,18 +6,23 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.geometry import Floats, Mask
+from algorithms.paper.eigenslices import CLASSES
 from algorithms.paper.profile import Level, Profile
 from algorithms.paper.sections import IN_PLANE, grown, principal_axes
 
 # Lengths and areas are an adult's, and are scaled for children.
 MIN_CHEST_MM2 = 32_000.0  # above any head, thigh or usual test object
 MIN_CHEST_ELONGATION = 1.15  # a chest is wider than deep; test objects are round
+MAX_CHEST_DISTANCE = 3.0  # in class averages: generous, for very large patients and raised arms
 MIN_LUNGS_MM2 = 8_000.0  # gas in stomach and colon seldom reaches half of this
 LUNG_SHARES = (0.1, 0.65)  # of the chest's cross-section
 MIN_SIDE_SHARE = 0.2  # of the air on each side of the midline: stomach gas lies on one side
 LUNG_OFFSETS_MM = (20.0, 125.0)  # of a lung's centre from the chest's; arm gaps lie further out
 MIN_HOLE_MM2 = 1_000.0  # the windpipe and dark bone are smaller
 MIN_WALL_CONTRAST = 3.5  # a lung has a sharp wall; tissue that fades away from a coil has none
+WALL_RATIO = 0.8  # of the wall's signal: a darker pixel beside a lung is partly lung
+GOES_ON_MM = 200.0  # either way from the widest lungs: a test object has ended by then
+GOES_ON_MM2 = 5_000.0  # less than any neck
 LUNG_LENGTHS_MM = (45.0, 340.0)
 APEX_MM2 = 1_200.0  # well above the windpipe, and still near the tip
 APEX_ABOVE_MM = 4.5  # from that cross-section to the tip
@@ -27,6 +32,9 @@ MAX_APEX_SPREAD = 0.72  # lungs close in on the spine at the apex, and run down 
 MIN_BASE_SPREAD = 0.85
 MIN_APEX_TAPER_MM = 25.0  # from three quarters to a quarter; the flat end of a test object's cavity is less
 MIN_BASE_TAPER_MM = 10.0
+APEX_DOUBT_MM = 4.0  # these three are 95 % of the errors on the training and calibration subjects
+BASE_DOUBT_MM = 9.0
+CUT_BASE_DOUBT_MM = 16.0
 WHOLE_LUNG_MM = 90.0  # with less of the base in view, the largest cross-section is probably not
 
 
@@ -51,7 +59,10 @@ def find_lungs(profile: Profile) -> Lungs | None:
     if seed is None:
         return None
     start, pair = seed
-    sections = profile.sections
+    sections, size, depth = profile.sections, profile.scale.body, profile.depth_mm[start]
+    beside = profile.between(depth - GOES_ON_MM * size, depth + GOES_ON_MM * size)
+    if sections.main_mm2[beside].min() < GOES_ON_MM2 * size**2:
+        return None
     x, y = profile.offsets_mm(sections.main_centre_mm[start])
     lungs = np.zeros_like(sections.main)
     lungs[start] = pair
@@ -68,11 +79,11 @@ def find_lungs(profile: Profile) -> Lungs | None:
     near = slice(max(reached[0] - 1, 0), reached[-1] + 2)
     padded = np.pad(lungs[near], ((1, 1), (0, 0), (0, 0)))
     around = grown(lungs[near]) | padded[2:] | padded[:-2]
-    air = np.maximum(lungs[near], around * np.clip((0.8 * wall - sections.levels[near]) / (0.8 * wall), 0, 1))
+    air = np.maximum(lungs[near], around * np.clip(1 - sections.levels[near] / (WALL_RATIO * wall), 0, 1))
     area, spread = np.zeros((2, len(lungs)))
     area[near] = air.sum((1, 2)) * np.prod(profile.pixel_mm)
     spread[near] = np.sqrt((air * (x**2 + y**2)).sum((1, 2)) / np.maximum(air.sum((1, 2)), 1))
-    length = np.count_nonzero(area > TAPER_SHARE * area.max()) * profile.step_mm / profile.scale.body
+    length = np.count_nonzero(area > TAPER_SHARE * area.max()) * profile.step_mm / size
     return Lungs(area, spread) if LUNG_LENGTHS_MM[0] <= length <= LUNG_LENGTHS_MM[1] else None
 
 
@@ -81,7 +92,8 @@ def _widest_pair(profile: Profile) -> tuple[int, Mask] | None:
     length, width, angle = principal_axes(sections.moments_mm2)
     pixel_mm2 = np.prod(profile.pixel_mm) / size**2
     chest_mm2 = sections.main_mm2 / size**2
-    chests = np.flatnonzero((chest_mm2 > MIN_CHEST_MM2) & (length > MIN_CHEST_ELONGATION * width))
+    shaped = (chest_mm2 > MIN_CHEST_MM2) & (length > MIN_CHEST_ELONGATION * width)
+    chests = np.flatnonzero(shaped & (profile.distances[:, CLASSES.index("chest")] < MAX_CHEST_DISTANCE))
     holes = sections.main[chests] & (sections.levels[chests] <= 1)
     holes_mm2 = np.count_nonzero(holes, (1, 2)) * pixel_mm2
     best, best_mm2 = None, MIN_LUNGS_MM2
@@ -135,7 +147,7 @@ def lung_apex(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
     depth = profile.falls_to(lungs.area_mm2, APEX_MM2 * size**2, lungs.widest, -1)
     if end is None or end[0] > MIN_BASE_SPREAD:
         return None, False
-    level = None if depth is None else profile.level(depth - APEX_ABOVE_MM * size, 7.0)
+    level = None if depth is None else profile.level(depth - APEX_ABOVE_MM * size, APEX_DOUBT_MM)
     return level, end[0] < MAX_APEX_SPREAD and end[1] > MIN_APEX_TAPER_MM
 
 
@@ -146,6 +158,6 @@ def lung_base(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
     if end is None or depth is None or end[0] < MAX_APEX_SPREAD:
         return None, False
     whole = depth - profile.depth_mm[0] > WHOLE_LUNG_MM * profile.scale.body
-    return profile.level(depth, 12.0 if whole else 20.0), end[0] > MIN_BASE_SPREAD and end[
-        1
-    ] > MIN_BASE_TAPER_MM
+    return profile.level(depth, BASE_DOUBT_MM if whole else CUT_BASE_DOUBT_MM), end[
+        0
+    ] > MIN_BASE_SPREAD and end[1] > MIN_BASE_TAPER_MM

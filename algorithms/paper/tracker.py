@@ -45,7 +45,7 @@ class Tracker:
         pixel_mm: tuple[float, float],
         declared: Declared | None = None,
     ) -> None:
-        """`origin_mm` is x and y of the centre of pixel [0, 0]. Only age and weight are read of `declared`."""
+        """`origin_mm` is x and y of pixel [0, 0]. Of `declared`, only age and weight are read."""
         self._model, self._scale = model, expected_scale(declared or Declared())
         self._merged = np.maximum(1, PIXEL_MM * self._scale.body // np.array(pixel_mm)).astype(int)
         (x, y), (dx, dy) = origin_mm + (self._merged - 1) / 2 * pixel_mm, self._merged * pixel_mm
@@ -73,13 +73,13 @@ class Tracker:
 
     def progress(self) -> Progress:
         profile = self.profile()
-        finding, lungs_seen = (Finding(), False) if profile is None else decide(profile, self._origin_mm)
+        finding = Finding() if profile is None else decide(profile, self._origin_mm)
         if finding.headward is None:
             return Progress(finding, None, False)
         if finding.headward * (self._z_mm[-1] - self._z_mm[0]) < 0:
             return Progress(finding, "head_first", False)
         passed = finding.landmark("neck") or finding.landmark("head_top")
-        return Progress(finding, "feet_first", lungs_seen and not passed)
+        return Progress(finding, "feet_first", finding.trunk_z_mm is not None and not passed)
 
     def profile(self) -> Profile | None:
         """The curves so far, by rising z; None while the slices are too few or too far apart."""
