@@ -1,6 +1,7 @@
 """The lines on which a tissue fills half of a voxel, at all levels at once (marching squares)."""
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import contourpy
 import numpy as np
@@ -39,7 +40,7 @@ def find_contours(shares: Floats) -> Contours | None:
     """Of `shares[level, row, column]`, which is 0 along each level's border. None if there are none."""
     _, rows, columns = shares.shape
     generator = contourpy.contour_generator(z=shares.reshape(-1, columns), line_type="ChunkCombinedOffset")
-    (chunk,), (offsets,) = generator.lines(0.5)
+    (chunk,), (offsets,) = cast(tuple[list[Any], list[Any]], generator.lines(0.5))
     if chunk is None:
         return None
     points, bounds = np.array(chunk, float).T.copy(), np.array(offsets, np.intp)

@@ -85,7 +85,8 @@ def lung_levels(anatomy: Anatomy, z_mm: Floats) -> Mask:
 
 def is_narrow(segmentation: Segmentation) -> bool:
     grid = segmentation.grid
-    return max((grid.voxels.shape[2 - axis] - 2) * grid.spacing_mm[axis] for axis in (0, 1)) < FULL_WIDTH_MM
+    width_mm = max(np.ptp(grid.axis_mm(axis)) - grid.spacing_mm[axis] for axis in (0, 1))
+    return bool(width_mm < FULL_WIDTH_MM)
 
 
 def region_spans(anatomy: Anatomy, sections: Sections) -> dict[RegionName, tuple[float, float]]:
@@ -217,9 +218,7 @@ def fat_is_dark(anatomy: Anatomy, segmentation: Segmentation, sections: Sections
     if span is None:
         return False
     legs = sections.within(span) > 0
-    voxels, skin, dark = (
-        part[legs] for part in (segmentation.grid.voxels, segmentation.skin, segmentation.dark)
-    )
+    voxels, skin, dark = segmentation.grid.voxels[legs], segmentation.skin[legs], segmentation.dark[legs]
     tissue = (segmentation.body[legs] > 0.5) & ~skin & ~dark
     rim = tissue & grow(skin)
     if not rim.any() or np.count_nonzero(dark) <= DARK_LEG_SHARE * np.count_nonzero(tissue):

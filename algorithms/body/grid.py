@@ -30,10 +30,12 @@ def working_grid(stack: Stack) -> Stack:
         share = seen.astype(np.float32)
         for axis in ALL_AXES:
             count = voxels.shape[2 - axis]
-            merged = max(1, count // math.ceil(FINEST_VOXEL_MM / spacing[axis]))
-            voxels, share = (_merge(values, 2 - axis, merged) for values in (voxels, share))
-            origin[axis] += spacing[axis] * (count / merged - 1) / 2
-            spacing[axis] *= count / merged
+            factor = min(math.ceil(FINEST_VOXEL_MM / spacing[axis]), count)
+            # Whole voxels keep the skin sharp. Along z they are stretched, so that no slice is dropped.
+            width = count / (count // factor) if axis == 2 else factor
+            voxels, share = (_merge(values, 2 - axis, count // factor, width) for values in (voxels, share))
+            origin[axis] += spacing[axis] * (width - 1) / 2
+            spacing[axis] *= width
         seen = share > 0.5
         voxels = np.divide(voxels, share, out=np.zeros_like(voxels), where=seen)
     return replace(
@@ -45,10 +47,10 @@ def working_grid(stack: Stack) -> Stack:
     )
 
 
-def _merge(values: Floats, axis: int, count: int) -> Floats:
-    """Means over `count` equal parts of an axis, so that no voxel at the end is dropped."""
-    edges = np.linspace(0, values.shape[axis], count + 1)
-    shares = np.diff(np.clip(edges[:, None] - np.arange(values.shape[axis]), 0, 1), axis=0) / edges[1]
+def _merge(values: Floats, axis: int, count: int, width: float) -> Floats:
+    """Means over `count` stretches of `width` voxels along an axis."""
+    edges = width * np.arange(count + 1)
+    shares = np.diff(np.clip(edges[:, None] - np.arange(values.shape[axis]), 0, 1), axis=0) / width
     merged = np.tensordot(shares.astype(np.float32), values, (1, axis))
     return np.ascontiguousarray(np.moveaxis(merged, 0, axis))
 

@@ -93,7 +93,9 @@ def sar_table(
 
 
 def _is_seen(sections: Sections, share: Floats) -> bool:
-    faded = float((share * sections.faded) @ sections.skin_voxels / max(share @ sections.skin_voxels, 1))
+    faded = float(
+        (share * sections.faded) @ sections.skin_voxels / max(float(share @ sections.skin_voxels), 1)
+    )
     return sections.cut_share(share) + faded <= LARGEST_CUT_SHARE
 
 

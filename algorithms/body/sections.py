@@ -130,4 +130,4 @@ def _parts(segmentation: Segmentation, solid: Mask) -> Parts:
     level = np.zeros(count, np.intp)
     level[own] = levels
     centre = np.column_stack([sum_x, sum_y]) / area[:, None]
-    return Parts(level, area, centre, np.maximum(squares - area * (centre**2).sum(1), 0))
+    return Parts(level, area.astype(float), centre, np.maximum(squares - area * (centre**2).sum(1), 0))

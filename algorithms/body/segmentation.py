@@ -100,7 +100,7 @@ def _cavities(dark: Mask, imaged: Mask, chest: Mask) -> Mask:
     pocket = contact(wall, 1) + contact(wall, 2) > POCKET_WALL_RATIO * opening
     pocket &= np.minimum(rows, columns) < POCKET_CORNER_RATIO * opening
     in_chest = chest[np.searchsorted(np.maximum.accumulate(labels.max((1, 2))), np.arange(count + 1))]
-    return dark & ((opening == 0) | pocket & in_chest).take(labels)
+    return np.asarray(dark & ((opening == 0) | pocket & in_chest).take(labels))
 
 
 def _body_shares(signal: Signal, air: Mask, skin: Mask, inner: Mask, tissue: Mask) -> tuple[Floats, Mask]:

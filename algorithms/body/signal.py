@@ -35,11 +35,11 @@ class Signal:
 
     def at(self, indices: NDArray[np.intp]) -> Floats:
         """The signal at flat indices, without the floor that noise adds to a magnitude image."""
-        return np.sqrt(np.maximum(self.voxels.ravel()[indices] ** 2 - 2 * self.noise**2, 0))
+        return np.asarray(np.sqrt(np.maximum(self.voxels.take(indices) ** 2 - 2 * self.noise**2, 0)))
 
     def tissue_at(self, indices: NDArray[np.intp]) -> Floats:
         """The usual signal of tissue at the levels of flat indices."""
-        return self.tissue.ravel()[indices // self.voxels[0].size]
+        return np.asarray(self.tissue.take(indices // self.voxels[0].size))
 
 
 def read_signal(grid: Stack) -> Signal | None:
@@ -47,7 +47,7 @@ def read_signal(grid: Stack) -> Signal | None:
     sample = np.sort(grid.voxels.ravel()[::SAMPLE_STEP][grid.imaged.ravel()[::SAMPLE_STEP]])
     if len(sample) == 0 or sample[-1] <= max(sample[0], 0):
         return None
-    tissue = _upper_class_median(sample)
+    tissue = _upper_class_median(np.maximum(sample, 0))
     return Signal(grid.voxels, _noise(grid, tissue), tissue * _fall_off(grid, tissue)[:, None, None])
 
 

@@ -92,7 +92,7 @@ def gradient_force(image: Floats) -> Force:
     """From the potential -|grad(G * image)|, in units of the strongest edge."""
     smooth = ndimage.gaussian_filter(image, GRADIENT_SIGMA_VOXELS, axes=(1, 2))
     strength = np.hypot(*np.gradient(smooth, axis=(1, 2)))
-    strength *= GRADIENT_STEP / max(float(strength.max()), np.finfo(np.float32).tiny)
+    strength *= GRADIENT_STEP / (float(strength.max()) or 1.0)
     slopes = np.gradient(strength, axis=(2, 1))
 
     def force(levels: NDArray[np.intp], samples: Floats) -> Floats:

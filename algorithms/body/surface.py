@@ -119,7 +119,7 @@ def fit_surface(outlines: list[Outline]) -> Floats:
     def fit(targets: Floats) -> Floats:
         spread = weight * v.T @ np.moveaxis(targets, -1, 0) @ u
         controls = factors.solve(spread.reshape(2, -1).T).T.reshape(spread.shape)
-        return np.moveaxis(v @ controls @ u.T, 0, -1)
+        return np.asarray(np.moveaxis(v @ controls @ u.T, 0, -1))
 
     edges = [spatial.KDTree(_resample(outline, EDGE_POINTS)) for outline in outlines]
     points = fit(_aligned([_resample(outline, SAMPLES_AROUND) for outline in outlines]))

@@ -1,0 +1,77 @@
+import math
+
+import numpy as np
+import pytest
+
+from algorithms.body.grid import working_grid
+from algorithms.body.model import measure_body
+from algorithms.body.sar import heating
+from algorithms.body.sections import measure_sections
+from algorithms.body.segmentation import segment
+from algorithms.result import Anatomy, Declared
+from benchmarks.body_shapes import cylinder, scan_of
+from tests.algorithms.body.mannequin import HEAD_L, MASS_KG, cropped, measured, whole_scan
+
+
+def at(table, z_mm):
+    return min(table.positions, key=lambda position: abs(position.centre_z_mm - z_mm))
+
+
+@pytest.mark.parametrize(
+    ("shape", "radius_m", "count"),
+    [
+        (cylinder(100), 0.1, 1),
+        (cylinder(70, 120, -90), 0.07, 1),
+        (lambda x, y, z: cylinder(70, 100)(abs(x), y, z), 0.07, 2),
+    ],
+)
+def test_cylinders_absorb_their_analytic_power_each_about_its_own_axis(shape, radius_m, count):
+    grid = working_grid(scan_of(shape, 200))
+    sections = measure_sections(segment(grid, np.zeros(len(grid.voxels), bool)))
+    per_volume = 0.5 * (2 * math.pi * 64e6 * 1e-6 * radius_m) ** 2 / 4
+    expected_w = count * per_volume * math.pi * radius_m**2 * 0.2
+    assert heating(sections) @ sections.mass_kg == pytest.approx(expected_w, rel=0.01)
+
+
+def test_heating_grows_with_the_square_of_the_radius():
+    stack = scan_of(lambda x, y, z: 1.0 * (np.hypot(x, y) < np.where(z > 0, 140, 70)), 400)
+    (position,) = measure_body(stack, Anatomy(), Declared(), 400).sar.positions
+    mean = (1 + 4 * 4) / 5  # the thick half has four times the mass and four times the heating
+    assert position.relative_heating[[5, -5]] == pytest.approx([1 / mean, 4 / mean], rel=0.02)
+    assert position.peak_heating_z_mm > 0
+    assert (position.neck_in_coil, position.head_mass_kg, position.normal.head_w_per_kg) == (None, None, 3.2)
+
+
+def test_the_limits_follow_the_exposed_mass():
+    position = at(measured(whole_scan()).sar, -450)
+    ratio = 1.03 * 2 * math.pi * 0.6**2 * 6 / MASS_KG
+    assert position.exposed_ratio == pytest.approx(ratio, rel=0.01)
+    assert position.normal.exposed_part_w_per_kg == pytest.approx(10 - 8 * ratio, abs=0.02)
+    assert position.first_level.exposed_part_w_per_kg == pytest.approx(10 - 6 * ratio, abs=0.02)
+    assert (position.normal.whole_body_w_per_kg, position.first_level.whole_body_w_per_kg) == (2, 4)
+    assert (position.head_mass_kg, position.neck_in_coil, position.normal.head_w_per_kg) == (0, False, None)
+
+
+def test_each_limit_binds_somewhere():
+    table = measured(whole_scan(), 200).sar
+    head, chest, legs = (at(table, z) for z in (725, 150, -450))
+    assert [p.normal.binding for p in (head, legs)] == ["head", "exposed_part"]
+    assert chest.first_level.binding == "exposed_part"
+    assert at(measured(whole_scan()).sar, 200).normal.binding == "whole_body"
+    assert head.head_mass_kg == pytest.approx(1.03 * HEAD_L * 175 / 180, rel=0.015)
+    assert [at(table, z).neck_in_coil for z in (725, 700, 425, 375)] == [False, True, True, False]
+
+
+def test_the_coil_never_overhangs_the_scan():
+    centres = [position.centre_z_mm for position in measured(whole_scan(), 500).sar.positions]
+    assert (centres[0], centres[-1]) == pytest.approx((-600, 600))
+    short = measured(cropped(whole_scan(), z=(0, 550))).sar
+    assert short.positions == ()
+    assert "shorter than the coil" in short.reason
+
+
+def test_with_part_of_the_head_unseen_no_limit_is_said_to_bind_near_it():
+    table = measured(cropped(whole_scan(), z=(-300, 700)), weight_kg=60).sar
+    assert table.head_mass_kg is None
+    assert [at(table, z).normal.binding for z in (0, 400)] == ["whole_body", None]
+    assert "head" in table.reason
