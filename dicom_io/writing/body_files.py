@@ -4,7 +4,6 @@ import struct
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from algorithms.body.result import ADVICE, Body, Masks, Mesh
 from algorithms.body.surface import surface_mesh
@@ -25,6 +24,8 @@ def write_body_files(body: Body, folder: Path) -> tuple[Path, ...]:
 
 def _write_nifti(path: Path, voxels: np.typing.NDArray[np.uint8], grid: Masks) -> None:
     """SimpleITK works in LPS, and writes the RAS that NIfTI wants."""
+    import SimpleITK as sitk  # a large library, which the node never needs
+
     image = sitk.GetImageFromArray(voxels)
     image.SetOrigin(grid.origin_mm)
     image.SetSpacing(grid.spacing_mm)

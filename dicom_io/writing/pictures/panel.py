@@ -72,12 +72,9 @@ class Panel:
         room_mm = ((self.right - self.left) / 2 - 20) / self.px_per_mm
         length_mm = max((mm for mm in _SCALE_STEPS_MM if mm <= 0.7 * room_mm), default=_SCALE_STEPS_MM[0])
         end, y = self.left + length_mm * self.px_per_mm, self.bottom + 14
-        for box in (
-            (self.left, y - 1, end, y + 1),
-            (self.left, y - 5, self.left + 2, y + 5),
-            (end - 2, y - 5, end, y + 5),
-        ):
-            self.canvas.box(*box, WHITE)
+        self.canvas.box(self.left, y - 1, end, y + 1, WHITE)
+        for x in (self.left, end - 2):
+            self.canvas.box(x, y - 5, x + 2, y + 5, WHITE)
         self.canvas.text(self.left, y + 20, f"{length_mm / 10:g} cm", SMALL)
         caption = self._caption()
         if SMALL.width(caption) + 56 <= self.right - self.left:

@@ -163,14 +163,13 @@ def _paragraphs(edition: Edition, views: Sequence[View]) -> list[Paragraph]:
 
 def _draw_regions(panel: Panel, regions: Sequence[Region]) -> None:
     """A bar for each region beside the first view."""
-    spans = [(region, *sorted(map(panel.y_of, region.z_mm))) for region in regions]
-    spans = sorted((span for span in spans if span[2] - span[1] >= 1), key=lambda span: span[1])
-    places = spread(
-        [(top + bottom) / 2 for _, top, bottom in spans], _REGION.size + 2, panel.top, panel.bottom
-    )
-    for index, ((region, top, bottom), y) in enumerate(zip(spans, places, strict=True)):
+    ends = {region.name: sorted(map(panel.y_of, region.z_mm)) for region in regions}
+    spans = sorted((top, bottom, name) for name, (top, bottom) in ends.items() if bottom - top >= 1)
+    middles = [(top + bottom) / 2 for top, bottom, _ in spans]
+    places = spread(middles, _REGION.size + 2, panel.top, panel.bottom)
+    for index, ((top, bottom, name), y) in enumerate(zip(spans, places, strict=True)):
         panel.canvas.box(panel.left - 13, top + 1, panel.left - 6, bottom - 1, RULE if index % 2 else DIM)
-        panel.canvas.text(panel.left - 21, y, wording.region_words(region.name), _REGION, "right")
+        panel.canvas.text(panel.left - 21, y, wording.region_words(name), _REGION, "right")
 
 
 def _draw_landmarks(panels: Sequence[Panel], landmarks: Sequence[Landmark], top: int, bottom: int) -> None:
