@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import ndimage
 
 from algorithms.result import LandmarkName
 from algorithms.simulation import limbs, trunk
@@ -62,11 +63,12 @@ def simulate_figure(build: Build, rng: np.random.Generator, voxel_mm: float = 3.
     nod = (rng.normal(0, 9), rng.normal(0, 4), build.head_turn_degrees)
     head = Frame().at(chest.place((0, 0, trunk.ATLAS_MM)), nod, size**0.35 * rng.uniform(0.94, 1.05, 3))
     trunk.paint_head(canvas, head, fat, rng)
+    _remove_lung_slivers(canvas)
     levels = _measured_levels(canvas)
     for frames in legs:
         limbs.paint_leg(canvas, *frames, rng)
-    for joint, name in enumerate(("knee", "ankle"), 1):
-        levels["knee" if name == "knee" else "ankle"] = float(np.mean([f[joint].origin[2] for f in legs]))
+    levels["knee"] = float(np.mean([shank.origin[2] for _, shank, _ in legs]))
+    levels["ankle"] = float(np.mean([foot.origin[2] for _, _, foot in legs]))
     levels["hip"] = 0.0
 
     for side in (-1, 1):
@@ -104,6 +106,14 @@ def _leg_frames(
             (knee.at((0, 0, 0), scale=(wide, wide, 1)), shin.at((0, 0, 0), scale=(wide, wide, 1)), foot)
         )
     return legs
+
+
+def _remove_lung_slivers(canvas: Canvas) -> None:
+    """Between liver and ribs they are too thin for any image to show, yet would move the lung base."""
+    first, last = np.flatnonzero((canvas.labels == Tissue.LUNG).any((1, 2)))[[0, -1]]
+    lower = canvas.labels[first : (first + last) // 2]
+    lung = lower == Tissue.LUNG
+    lower[lung & ~ndimage.binary_opening(lung, np.ones((1, 3, 3)))] = Tissue.LIVER
 
 
 def _measured_levels(canvas: Canvas) -> dict[LandmarkName, float]:

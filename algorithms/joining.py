@@ -1,0 +1,91 @@
+"""Joining the two detectors: the network finds, the paper's criteria sharpen, and a conflict silences both."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from algorithms.geometry import Slice
+from algorithms.network.detector import Detection, Placing
+from algorithms.network.standard_body import DEPTHS_MM
+from algorithms.paper.finding import Finding
+from algorithms.regions import regions_from
+from algorithms.result import Anatomy, Landmark, LandmarkName, Region
+
+MAX_UNCERTAINTY_MM = 45.0  # a landmark that may be further off is not reported
+CONFLICT_MM = 35.0  # between the detectors' levels of one landmark
+SAME_MM = 12.0  # between a landmark's levels with the head at either end
+EDGE_MM = 4.0  # a landmark must lie this far inside the images
+BEYOND_BODY_MM = 30.0  # and this near to where the body shows
+
+
+def contradicts(detection: Detection, finding: Finding) -> bool:
+    """The paper's criteria see the head at the end where the network would not put it."""
+    return finding.headward not in (None, detection.placings[0].fit.headward)
+
+
+def join(detection: Detection, finding: Finding, slices: Sequence[Slice]) -> Anatomy:
+    """What both allow. Where the head's direction is unsure, only what holds for either direction."""
+    placings = detection.placings[:1] if finding.headward else detection.placings
+    imaged = _imaged_z_mm(slices)
+    seen = [
+        (max(low, start), min(high, end))
+        for low, high in detection.seen_z_mm
+        for start, end in imaged
+        if max(low, start) < min(high, end)
+    ]
+    first, *others = (_anatomy(placing, finding, imaged, seen) for placing in placings)
+    return replace(_common(first, others[0]) if others else first, backward=detection.backward)
+
+
+def _imaged_z_mm(slices: Sequence[Slice]) -> list[tuple[float, float]]:
+    corners = np.array([image.corners_mm[:, 2] for image in slices])
+    half = max(1.0, *((image.thickness_mm or 0) / 2 for image in slices if image.plane == "axial"), 1.0)
+    return [(float(corners.min()) - half, float(corners.max()) + half)]
+
+
+def _anatomy(
+    placing: Placing, finding: Finding, imaged: list[tuple[float, float]], seen: list[tuple[float, float]]
+) -> Anatomy:
+    fit = placing.fit
+    levels: dict[LandmarkName, float] = {name: fit.z_at(depth) for name, depth in DEPTHS_MM.items()}
+    landmarks = []
+    for estimate in placing.landmarks:
+        landmark = _sharpened(estimate, finding.landmark(estimate.name))
+        if landmark is None:
+            continue
+        levels[landmark.name] = z = landmark.point_mm[2]
+        inside = any(low + EDGE_MM <= z <= high - EDGE_MM for low, high in imaged)
+        on_body = any(low - BEYOND_BODY_MM <= z <= high + BEYOND_BODY_MM for low, high in seen)
+        if inside and on_body and landmark.uncertainty_mm <= MAX_UNCERTAINTY_MM:
+            landmarks.append(landmark)
+    return Anatomy(
+        fit.headward, None, tuple(landmarks), regions_from(levels, fit.headward, 1 / fit.stretch, seen)
+    )
+
+
+def _sharpened(estimate: Landmark, measured: Landmark | None) -> Landmark | None:
+    if measured is None:
+        return estimate
+    (x, y, z), other = estimate.point_mm, measured.point_mm[2]
+    if abs(z - other) > max(CONFLICT_MM, estimate.uncertainty_mm):
+        return None
+    share = estimate.uncertainty_mm**2 / (estimate.uncertainty_mm**2 + measured.uncertainty_mm**2)
+    uncertainty = min(estimate.uncertainty_mm, measured.uncertainty_mm)
+    return Landmark(estimate.name, (x, y, z + share * (other - z)), uncertainty)
+
+
+def _common(first: Anatomy, second: Anatomy) -> Anatomy:
+    levels = {landmark.name: landmark.point_mm[2] for landmark in second.landmarks}
+    landmarks = [
+        landmark
+        for landmark in first.landmarks
+        if abs(landmark.point_mm[2] - levels.get(landmark.name, np.inf)) <= SAME_MM
+    ]
+    shared = [
+        Region(one.name, (max(one.z_mm[0], two.z_mm[0]), min(one.z_mm[1], two.z_mm[1])))
+        for one in first.regions
+        for two in second.regions
+        if one.name == two.name
+    ]
+    return Anatomy(None, None, tuple(landmarks), tuple(r for r in shared if r.z_mm[0] < r.z_mm[1]))

@@ -1,0 +1,1 @@
+"""The second detector: a small network reads single slices, and a fit joins what it says."""

@@ -1,0 +1,40 @@
+"""What the network sees of an image. Training and detection share it."""
+
+import numpy as np
+from scipy import ndimage
+
+from algorithms.geometry import Floats, Mask
+
+PIXEL_MM = 4.0  # fine enough for discs and joint lines
+CELL_PIXELS = 4  # the network answers for each cell, or row of cells, of this size
+BLOCK_PIXELS = 16  # its input is padded to a multiple of this
+CHANNELS = 4
+_SURROUND_PIXELS = 15  # 60 mm: coil fall-off is slower than this, anatomy faster
+_DARK_RATIO = 0.06  # of the typical signal; keeps noise in the air from being raised to tissue
+
+
+def typical_signal(pixels: Floats) -> float:
+    """The mean of the pixels weighted by themselves, which air around the body hardly changes."""
+    values = pixels.astype(np.float64)
+    total = float(values.sum())
+    return float((values * values).sum()) / total if total > 0 else 1.0
+
+
+def channels(pixels: Floats, imaged: Mask, axial: bool) -> Floats:
+    """Signal, signal relative to its surround, where the image is, and its plane: (4, rows, columns).
+
+    `pixels` is not negative, and 0 where nothing was imaged. The result is padded as not imaged.
+    """
+    rows, columns = pixels.shape
+    signal = (pixels / typical_signal(pixels)).astype(np.float32)
+    both = np.stack([signal, imaged.astype(np.float32)])
+    for _ in range(2):
+        both = ndimage.uniform_filter(both, (1, _SURROUND_PIXELS, _SURROUND_PIXELS), mode="constant")
+    surround = both[0] / np.maximum(both[1], 1e-3)
+    padded = [-(-size // BLOCK_PIXELS) * BLOCK_PIXELS for size in (rows, columns)]
+    result = np.zeros((CHANNELS, *padded), np.float32)
+    result[0, :rows, :columns] = 1.5 * np.sqrt(np.minimum(signal, 4))
+    result[1, :rows, :columns] = np.minimum(signal / (surround + _DARK_RATIO), 4) * 0.7
+    result[2, :rows, :columns] = imaged * 0.5
+    result[3, :rows, :columns] = imaged * (0.5 if axial else -0.5)
+    return result

@@ -1,0 +1,111 @@
+"""What the network says of each view, averaged over its mirror images, in patient coordinates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from algorithms.geometry import Floats, Vector
+from algorithms.network.channels import CELL_PIXELS, PIXEL_MM, channels
+from algorithms.network.runtime import Network, Reading
+from algorithms.network.views import View
+
+#: The directions in which the back may lie. The first is the one that the header declares.
+BACKS: tuple[Vector, ...] = ((0.0, 1.0, 0.0), (1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (-1.0, 0.0, 0.0))
+#: A scan with more pixels than this in its views has enough of them to need fewer mirror images.
+PIXEL_BUDGET = 640_000
+#: Signs of the row and column order. The first two turn the image, so that either end is seen upright.
+_FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays have a first index for each row of cells in the view; an axial view has one."""
+
+    axial: bool
+    z_mm: Floats
+    visible: Floats  #: probability that some body shows
+    depth: Floats  #: (rows, bins): probabilities
+    #: (rows, landmarks): distance towards -z; for an axial view, towards the feet
+    offset_mm: Floats
+    spread_mm: Floats  #: (rows, landmarks)
+    centre_mm: Floats  #: (rows, 3): of the body within the view
+    across: Floats  #: unit vector along the rows
+    area_mm2: float  #: of the body within the view
+    person: float  #: logit
+    upright: Floats  #: for each mirror image, the logit that the head lies towards +z
+    back: Floats  #: probability of each of BACKS
+
+
+def gather_evidence(views: Sequence[View], network: Network) -> list[Evidence]:
+    count = 4 if 4 * sum(view.pixels.size for view in views) <= PIXEL_BUDGET else 2
+    return [
+        _evidence(view, network, _FLIPS[index % 2 :][:1] if view.axial and count == 2 else _FLIPS[:count])
+        for index, view in enumerate(views)
+    ]
+
+
+def _evidence(view: View, network: Network, flips: Sequence[tuple[int, int]]) -> Evidence:
+    # Padding to whole cells first keeps the cells of all mirror images on one grid.
+    height, width = (-(-size // CELL_PIXELS) for size in view.pixels.shape)
+    image = channels(view.pixels, view.imaged, view.axial)
+    images = np.zeros((len(flips), *image.shape), np.float32)
+    used = (slice(None), slice(height * CELL_PIXELS), slice(width * CELL_PIXELS))
+    for flipped, (rows, columns) in zip(images, flips, strict=True):
+        flipped[used] = image[used][:, ::rows, ::columns]
+    pairs = list(zip(network.read(list(images), view.axial), flips, strict=True))
+    readings = [_unflipped(reading, height, width, flip, view.axial) for reading, flip in pairs]
+
+    body = np.mean([expit(reading.parts[0]) for reading in readings], 0) + 1e-6
+    cell_rows, cell_columns = (np.indices(body.shape) + 0.5) * CELL_PIXELS - 0.5
+    along = None if view.axial else 1
+    row, column = (np.atleast_1d(np.average(cells, along, body)) for cells in (cell_rows, cell_columns))
+    centres = view.origin_mm + row[:, None] * view.down_mm + column[:, None] * view.across_mm
+    offsets = np.array([reading.offset_mm for reading in readings])
+    spreads = np.array([reading.spread_mm for reading in readings])
+    offset = np.average(offsets, 0, spreads**-2)
+    return Evidence(
+        axial=view.axial,
+        z_mm=centres[:, 2],
+        visible=np.mean([expit(reading.visible) for reading in readings], 0),
+        depth=np.mean([softmax(reading.depth, 1) for reading in readings], 0),
+        offset_mm=offset,
+        spread_mm=np.hypot(spreads.mean(0), offsets.std(0)),
+        centre_mm=centres,
+        across=view.across_mm / PIXEL_MM,
+        area_mm2=float(body.sum()) * (CELL_PIXELS * PIXEL_MM) ** 2,
+        person=float(np.mean([reading.person for reading in readings])),
+        upright=np.array([0.0 if view.axial else reading.upright for reading in readings]),
+        back=_back(view, np.mean([softmax(reading.back) for reading in readings], 0)),
+    )
+
+
+def _unflipped(reading: Reading, height: int, width: int, flip: tuple[int, int], axial: bool) -> Reading:
+    rows, columns = flip
+
+    def in_order(values: Floats) -> Floats:
+        return values if axial else values[:height][::rows]
+
+    order = [1 - columns, 2 - rows, 1 + columns, 2 + rows, 4]
+    return Reading(
+        depth=in_order(reading.depth),
+        offset_mm=in_order(reading.offset_mm) * (1 if axial else rows),
+        spread_mm=in_order(reading.spread_mm),
+        visible=in_order(reading.visible),
+        person=reading.person,
+        upright=reading.upright * rows,
+        back=reading.back[order],
+        parts=reading.parts[:, :height, :width][:, ::rows, ::columns],
+    )
+
+
+def _back(view: View, shares: Floats) -> Floats:
+    """From directions in the image to BACKS. Across the plane of a view, either way is as likely."""
+    right, down = (np.array(BACKS) @ step / PIXEL_MM for step in (view.across_mm, view.down_mm))
+    if view.axial:
+        fits = np.maximum([right, down, -right, -down], 0) ** 2
+        likelihood = shares[:4] @ fits
+    else:
+        likelihood = np.where(right > 0, shares[0], shares[2]) * right**2 + shares[4] / 2 * (1 - right**2)
+    return np.asarray(likelihood / likelihood.sum())

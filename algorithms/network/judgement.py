@@ -1,0 +1,105 @@
+"""When to believe the network: whether a person shows, where the head is, and where the back.
+
+In the header's coordinates a rightly entered patient has the head towards +z and the back towards +y.
+Anything else raises an alarm, and needs much more evidence. The thresholds were set on the calibration people.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from algorithms.geometry import Floats, Vector
+from algorithms.network.evidence import BACKS, Evidence
+from algorithms.network.fit import Fit, Rows
+from algorithms.network.standard_body import DEPTHS_MM
+
+SURE_LOGIT = 7.0  # no single view is believed beyond this
+FULL_VIEW_ROWS = 8.0  # a view with fewer visible rows counts for less
+MIN_PERSON = 1.5  # mean logit
+MIN_AGREEMENT = 0.6
+ALARM_AGREEMENT = 0.8
+CONFIRM_ENTRY, CONTRADICT_ENTRY = 4.0, 9.0
+CONFIRM_POSTURE, CONTRADICT_POSTURE = 3.0, 6.0
+ALARM_DISSENT = 0.1  # the largest share of the views' votes that may speak against an alarm
+MAX_DISSENT = 0.25
+#: Depths between which the body cannot roll on its own: from the shoulders to the hips.
+TRUNK_MM = (DEPTHS_MM["lung_apex"], DEPTHS_MM["hip"] + 40)
+MIN_TRUNK_VIEWS = 0.8
+
+
+@dataclass(frozen=True)
+class Vote:
+    """How strongly the views favour one answer over another."""
+
+    strength: float  #: their mean logit, raised by the root of their number
+    dissent: float  #: the share of their logits that favours the other
+
+    @classmethod
+    def of(cls, logits: Floats, weights: Floats) -> "Vote":
+        votes = np.clip(logits, -SURE_LOGIT, SURE_LOGIT) * weights
+        dissent = -votes[votes < 0].sum() / (np.abs(votes).sum() + 1e-9)
+        return cls(float(votes.sum() / np.sqrt(max(weights.sum(), 1))), float(dissent))
+
+
+def view_weights(evidence: Sequence[Evidence]) -> Floats:
+    """From 0 to 1, by how much each view shows."""
+    return np.array([min(1, e.visible.sum() / (1 if e.axial else FULL_VIEW_ROWS)) for e in evidence])
+
+
+def person_logit(evidence: Sequence[Evidence]) -> float:
+    weights = view_weights(evidence) * np.sqrt([e.area_mm2 for e in evidence])
+    logits = np.clip([e.person for e in evidence], -SURE_LOGIT, SURE_LOGIT)
+    return float(weights @ logits / (weights.sum() + 10))
+
+
+def agreement(rows: Rows, fit: Fit) -> float:
+    """The share of the network's belief that lies along the fit. It drops on images unlike any in training."""
+    return float(np.average(fit.agreement(rows), weights=rows.weight))
+
+
+def entry_vote(evidence: Sequence[Evidence], fit: Fit, other: Fit) -> Vote:
+    """For the fit's direction, from how upright each view looks and from the order of the depths."""
+    weights = view_weights(evidence) * [not e.axial for e in evidence]
+    looks = Vote.of(np.array([e.upright.mean() for e in evidence]) * fit.headward, weights)
+    margin = fit.score - other.score
+    return Vote(looks.strength + margin, looks.dissent)
+
+
+def judge_headward(evidence: Sequence[Evidence], rows: Rows, fit: Fit, other: Fit) -> bool:
+    """Whether the head surely lies as in `fit`."""
+    vote, agreed = entry_vote(evidence, fit, other), agreement(rows, fit)
+    if fit.headward > 0:
+        return vote.strength > CONFIRM_ENTRY and vote.dissent < MAX_DISSENT
+    return vote.strength > CONTRADICT_ENTRY and vote.dissent < ALARM_DISSENT and agreed > ALARM_AGREEMENT
+
+
+def back_votes(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> tuple[int, list[Vote], bool]:
+    """The likeliest of BACKS, its vote over each other one, and whether the trunk gave them."""
+    depth = fit.depth_at(rows.z_mm)
+    seen = np.bincount(rows.view, rows.weight)
+    agreed = np.bincount(rows.view, rows.weight * fit.agreement(rows)) / seen
+    trunk = np.bincount(rows.view, rows.weight * ((depth > TRUNK_MM[0]) & (depth < TRUNK_MM[1]))) / seen
+    weights = view_weights(evidence) * agreed
+    on_trunk = weights * np.minimum(1, 2 * trunk)
+    from_trunk = bool(on_trunk.sum() >= MIN_TRUNK_VIEWS)
+    weights = on_trunk if from_trunk else weights
+    logs = np.log(np.array([e.back for e in evidence]) + np.exp(-SURE_LOGIT))
+    best = int((weights @ logs).argmax())
+    others = [index for index in range(len(BACKS)) if index != best]
+    return best, [Vote.of(logs[:, best] - logs[:, index], weights) for index in others], from_trunk
+
+
+def judge_backward(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> Vector | None:
+    best, votes, from_trunk = back_votes(evidence, rows, fit)
+    strength, dissent = min(vote.strength for vote in votes), max(vote.dissent for vote in votes)
+    if best == 0:
+        sure = strength > CONFIRM_POSTURE and dissent < MAX_DISSENT
+    else:
+        sure = (
+            strength > CONTRADICT_POSTURE
+            and dissent < ALARM_DISSENT
+            and agreement(rows, fit) > ALARM_AGREEMENT
+        )
+        sure &= from_trunk or best == 2  # a head or limb alone may have rolled by a quarter turn
+    return BACKS[best] if sure else None

@@ -1,0 +1,148 @@
+"""Choosing the images that the network reads: source slices, and cuts along an axial stack."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from algorithms.geometry import Floats, Mask, Slice, vector
+from algorithms.network.channels import BLOCK_PIXELS, PIXEL_MM, typical_signal
+from algorithms.stack import Stack, parallel_families, resample
+
+MAX_ROWS = 112  # as in training; longer images are read in overlapping windows
+MAX_FIELD_MM = 700.0  # across; no scanner images more, so the middle of a wider image is enough
+WINDOW_STEP_ROWS = 88
+AXIAL_STEP_MM = 45.0  # between the axial slices read from a long stack
+AXIAL_SLICES = 20  # are read even from a short one
+SLICES_PER_FAMILY = 7  # of other planes, for each window's length of the body
+MAX_FAMILIES = 12  # a radial series has one for each slice
+CUT_QUANTILES = (0.27, 0.5, 0.73)  # of the tissue: through both lungs or legs, and the spine
+MIN_PIXELS = 8  # along each side
+_CONTENT_RATIO = 0.1  # of the typical signal
+_MARGIN_PIXELS = 3
+_UP = np.array([0.0, 0.0, 1.0])
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An image at the network's pixel size. Unless it is axial, each row has one z, the highest first."""
+
+    pixels: Floats
+    imaged: Mask
+    origin_mm: Floats  #: of pixel [0, 0]
+    across_mm: Floats  #: from one column to the next
+    down_mm: Floats  #: from one row to the next
+    axial: bool
+
+    def cropped(self, rows: slice, columns: slice) -> "View":
+        origin = self.origin_mm + rows.start * self.down_mm + columns.start * self.across_mm
+        return replace(
+            self, pixels=self.pixels[rows, columns], imaged=self.imaged[rows, columns], origin_mm=origin
+        )
+
+
+def choose_views(slices: Sequence[Slice], stack: Stack | None) -> list[View]:
+    families = parallel_families(slices)
+    if len(families) > MAX_FAMILIES:  # each with its own tilt: spread the choice over all of them
+        families = [
+            [image for image in slices if image.plane == plane] for plane in {s.plane for s in slices}
+        ]
+    chosen = [image for family in families for image in _thinned(family)]
+    if stack is not None and stack.plane == "axial":
+        chosen += _cuts(stack)
+    views = (_to_content(window) for image in chosen for window in _windows(_view(image)))
+    return [view for view in views if view is not None]
+
+
+def _thinned(family: list[Slice]) -> list[Slice]:
+    """An even choice among slices of one plane, which passes over those that hold little."""
+    normal, axial = family[0].normal, family[0].plane == "axial"
+    if len(family) <= (AXIAL_SLICES if axial else SLICES_PER_FAMILY):
+        return family
+    normal = normal * np.sign(normal[np.abs(normal).argmax()])
+    middles = np.array([image.to_patient(*np.divide(image.pixels.shape, 2)) for image in family])
+    length = np.ptp(middles[:, 2])
+    if axial:
+        order = np.argsort(middles @ normal, kind="stable")
+        count = min(len(family), max(AXIAL_SLICES, round(length / AXIAL_STEP_MM)))
+        return [family[i] for i in order[np.rint(np.linspace(0, len(family) - 1, count)).astype(int)]]
+    station = np.rint((middles[:, 2] - middles[:, 2].min()) / (WINDOW_STEP_ROWS * PIXEL_MM / 2))
+    order = np.lexsort((middles @ normal, station))
+    mass = np.cumsum([max(float(family[i].pixels.mean()), 1e-9) for i in order])
+    count = SLICES_PER_FAMILY * len(set(station))
+    return [
+        family[i]
+        for i in order[np.unique(np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1]))]
+    ]
+
+
+def _cuts(stack: Stack) -> Iterator[Slice]:
+    """Sagittal and coronal cuts through the tissue of each window's length of the stack."""
+    (x, y, _), z = stack.origin_mm, stack.axis_mm(2)
+    signal = typical_signal(stack.voxels[::4])
+    pieces = np.split(np.arange(len(z)), np.flatnonzero(np.diff(stack.imaged.any((1, 2)))) + 1)
+    for piece in (piece for piece in pieces if stack.imaged[piece[0]].any()):
+        for rows in _spans(len(piece), PIXEL_MM / stack.spacing_mm[2]):
+            voxels = stack.voxels[piece[rows][::-1]]
+            tissue = (voxels > 0.25 * signal).sum(0)
+            if not tissue.any():
+                continue
+            for axis, across in ((0, (0.0, 1.0, 0.0)), (1, (1.0, 0.0, 0.0))):
+                mass = np.cumsum(tissue.sum(axis))
+                for index in np.unique(np.searchsorted(mass, np.multiply(CUT_QUANTILES, mass[-1]))):
+                    origin = np.array([x, y, z[piece[rows][-1]]])
+                    origin[axis] = stack.axis_mm(axis)[index]
+                    spacing = (stack.spacing_mm[2], stack.spacing_mm[1 - axis])
+                    yield Slice(voxels.take(index, 2 - axis), vector(origin), across, (0, 0, -1), spacing)
+
+
+def _spans(count: int, per_row: float = 1.0) -> list[slice]:
+    """Overlapping windows over `count` samples, of which `per_row` make one row of a view."""
+    size = int(MAX_ROWS * per_row)
+    if count <= size * 1.15:
+        return [slice(0, count)]
+    windows = int(np.ceil((count - size) / (WINDOW_STEP_ROWS * per_row))) + 1
+    return [
+        slice(start, start + size) for start in np.rint(np.linspace(0, count - size, windows)).astype(int)
+    ]
+
+
+def _view(image: Slice) -> View:
+    normal, axial = image.normal, image.plane == "axial"
+    if axial:
+        across = np.cross((0, 1, 0), normal * np.sign(normal[2]))
+        across /= np.linalg.norm(across)
+        down = np.cross(normal * np.sign(normal[2]), across)
+    else:
+        across = np.cross(normal, _UP)
+        across /= np.linalg.norm(across) * np.sign(across[np.abs(across).argmax()])
+        down = np.cross(normal, across)
+        down /= -down[2]
+    corners = image.corners_mm
+    extents = np.ptp(corners @ np.array([down / (down @ down), across]).T, axis=0) + min(image.spacing_mm)
+    extents = np.minimum(extents, (MAX_FIELD_MM if axial else np.inf, MAX_FIELD_MM))
+    rows, columns = np.maximum(1, extents / PIXEL_MM).astype(int)
+    across, down = across * PIXEL_MM, down * PIXEL_MM
+    origin = corners.mean(0) - (rows - 1) / 2 * down - (columns - 1) / 2 * across
+    pixels, imaged = resample(image, origin, across, down, (rows, columns))
+    return View(np.maximum(pixels, 0), imaged, origin, across, down, axial)
+
+
+def _windows(view: View) -> list[View]:
+    rows, columns = view.pixels.shape
+    return [view] if view.axial else [view.cropped(span, slice(0, columns)) for span in _spans(rows)]
+
+
+def _to_content(view: View) -> View | None:
+    """The view without the air around its content, or None if nothing is left to read."""
+    if min(view.pixels.shape) < MIN_PIXELS or np.ptp(view.pixels) == 0:
+        return None
+    content = ndimage.uniform_filter(view.pixels, 3) > _CONTENT_RATIO * typical_signal(view.pixels)
+    spans = []
+    for axis, size in zip((1, 0), content.shape, strict=True):
+        first, last = np.flatnonzero(content.any(axis))[[0, -1]]
+        length = min(size, -(-(last + 1 - first + 2 * _MARGIN_PIXELS) // BLOCK_PIXELS) * BLOCK_PIXELS)
+        start = int(np.clip((first + last + 1 - length) // 2, 0, size - length))
+        spans.append(slice(start, start + length))
+    return view.cropped(*spans)

@@ -1,0 +1,70 @@
+"""`scoutmark train`. The heavy imports wait until a command runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from training.split import HELD_OUT_SUBJECTS
+
+app = typer.Typer(help="Train the models again, for example with your own people.", no_args_is_help=True)
+
+Folders = Annotated[
+    list[Path], typer.Argument(exists=True, file_okay=False, help="Folders in the bodies format.")
+]
+Out = Annotated[Path, typer.Option(file_okay=False, help="Where to write; give it to --models afterwards.")]
+Seed = Annotated[int, typer.Option(min=0)]
+
+
+@contextmanager
+def _clear_errors() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        typer.echo(f"Training needs {error.name}: install Scoutmark with its 'train' extra.", err=True)
+        raise typer.Exit(1) from error
+    except (OSError, ValueError) as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from error
+
+
+@app.command()
+def network(
+    folders: Folders,
+    out: Out,
+    seed: Seed = 0,
+    rounds: Annotated[int, typer.Option(min=1, help="Of 24,000 images, without the held-out people.")] = 26,
+    final_rounds: Annotated[int, typer.Option(min=1, help="After those, with everyone.")] = 9,
+) -> None:
+    """Train the network. Run the same command again to go on after a stop.
+
+    OUT/held-out gets the network that is measured, OUT the one that has also seen the held-out people.
+    """
+    with _clear_errors():
+        from training.network.train import train
+
+        held_out = out / "held-out"
+        train(folders, held_out, leave_out=HELD_OUT_SUBJECTS, rounds=rounds, seed=seed, report=typer.echo)
+        start = held_out / "checkpoint.pt"
+        train(folders, out, leave_out=(), rounds=final_rounds, seed=seed + 1, start=start, report=typer.echo)
+
+
+@app.command()
+def eigenslices(
+    folders: Folders,
+    out: Out,
+    seed: Seed = 0,
+    everyone: Annotated[bool, typer.Option("--everyone", help="Train on the held-out people too.")] = False,
+) -> None:
+    """Train the eigenslices and classes of the paper's method."""
+    with _clear_errors():
+        from algorithms.paper.eigenslices import FILE_NAME
+        from training.eigenslices import train_eigenslices
+
+        out.mkdir(parents=True, exist_ok=True)
+        train_eigenslices(
+            folders, out / FILE_NAME, leave_out=() if everyone else HELD_OUT_SUBJECTS, seed=seed
+        )
+        typer.echo(f"Wrote {out / FILE_NAME}")

@@ -1,0 +1,1 @@
+"""Training of the network: sources, random cuts, their MR appearance, and the loop."""

@@ -1,0 +1,124 @@
+"""A cut as some scanner might show it: contrast, texture, coils, artefacts, resolution and noise."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from algorithms.geometry import Floats, Mask
+from algorithms.network.channels import PIXEL_MM, typical_signal
+from algorithms.simulation.tissues import Tissue, random_signals
+from training.network.codes import HOUNSFIELD, MR_SIGNAL, RAMP
+from training.network.cuts import Cut
+
+
+def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:
+    """The pixels, and where the body stands out from the noise."""
+    tissue = np.abs(_contrast(cut, rng)[cut.codes].mean(0))
+    if rng.random() < 0.7:
+        grain = rng.uniform(1.3, 5)
+        tissue *= np.exp(_smooth_noise(tissue.shape, grain, rng) * np.float32(rng.uniform(0, 0.22)))
+    body = tissue > 0.12 * typical_signal(tissue) if cut.parts is None else cut.parts > 0
+    sensitivity = _coil(cut, body, rng)
+    image = tissue * sensitivity
+    level = typical_signal(image) if body.any() else 1.0
+    noise = float(np.exp(rng.uniform(np.log(0.004), np.log(0.09))))
+    visible = body & cut.imaged & (sensitivity * typical_signal(tissue) > max(3 * noise, 0.05) * level)
+    image = _acquire(_artefacts(image / np.float32(level), rng), cut.plane == "axial", cut.small, noise, rng)
+    if rng.random() < 0.15:  # scanners mask the background, and windows clip
+        image = np.clip(image - np.float32(rng.uniform(0, 2.5) * noise), 0, rng.uniform(1.1, 3))
+    return image * cut.imaged, visible
+
+
+def _contrast(cut: Cut, rng: np.random.Generator) -> Floats:
+    """The signal of each code. Negative where fat is out of phase, which draws dark seams."""
+    signal = random_signals(rng)
+    table = np.zeros(256, np.float32)
+    if cut.source.ramp == "mr":
+        ramp = MR_SIGNAL ** np.exp(rng.normal(0, 0.25))
+        if rng.random() < 0.35:  # another order of the tissues, as another sequence would give
+            knots = [0, 0.12, 0.3, 0.5, 0.75, 1.1]
+            ramp = np.interp(MR_SIGNAL, knots, [0, rng.uniform(0.05, 0.3), *rng.uniform(0.2, 1, 4)])
+        table[RAMP:] = ramp
+        return table
+    if rng.random() < 0.1:
+        signal[[Tissue.FAT, Tissue.MARROW]] *= -1
+    table[: len(signal)] = signal
+    fat, muscle = signal[Tissue.FAT], signal[Tissue.MUSCLE]
+    if rng.random() < 0.35:  # plain: fat, soft tissue and bone
+        dense = max(muscle, rng.uniform(0.3, 0.8))
+        soft, marrow = [dense] * 3, [rng.uniform(0.2, 0.7)] * 2
+    else:
+        organ = signal[rng.choice([Tissue.LIVER, Tissue.KIDNEY, Tissue.BLOOD])]
+        soft = [rng.choice([muscle, signal[Tissue.FLUID]], p=[0.8, 0.2]), muscle, organ]
+        marrow = [signal[Tissue.RED_MARROW], abs(signal[rng.choice([Tissue.RED_MARROW, Tissue.MARROW])])]
+    air = rng.uniform(-700, -350)
+    units = [-1000, air, rng.uniform(-170, -125), -65, rng.uniform(-10, 15), 50, rng.uniform(80, 130), 220,
+             rng.uniform(260, 500), rng.uniform(650, 1000)]  # fmt: skip
+    bone = rng.choice([signal[Tissue.CORTEX], marrow[1]], p=[0.85, 0.15])
+    table[RAMP:] = np.interp(HOUNSFIELD, units, [0, signal[Tissue.LUNG], fat, fat, *soft, *marrow, bone])
+    return table
+
+
+def _coil(cut: Cut, body: Mask, rng: np.random.Generator) -> Floats:
+    shape = body.shape
+    rows, columns = (np.arange(size, dtype=np.float32) * PIXEL_MM for size in shape)
+    field = np.exp(_smooth_noise(shape, rng.uniform(18, 50), rng) * np.float32(rng.uniform(0, 0.35)))
+    mild = 0.4 if cut.source.ramp == "mr" else 1.0  # real MR brings its own coil
+    if body.any() and rng.random() < 0.35 * mild:  # a surface coil, most often under the back
+        angle = rng.uniform(0, 2 * np.pi) if cut.plane == "axial" else rng.choice([0, np.pi])
+        towards = (np.sin(angle), np.cos(angle))
+        if np.hypot(*cut.backward) > 0.7 and rng.random() < 0.6:
+            towards = cut.backward
+        along = rows[:, None] * np.float32(towards[0]) + columns * np.float32(towards[1])
+        field *= np.exp(np.minimum(along - along[body].max(), 0) / np.float32(rng.uniform(55, 220)))
+    if cut.plane != "axial" and rng.random() < (0.55 if cut.small else 0.2) * mild:  # a short coil
+        middle, half = rows[-1] * rng.uniform(0.35, 0.65), max(60, rows[-1] * rng.uniform(0.28, 0.6))
+        field *= np.exp(-(np.abs((rows - middle) / half) ** rng.uniform(2, 6)))[:, None]
+    for chance, lines, width, left in ((0.2, 3, (3, 6), (0.4, 0.9)), (0.05, 1, (15, 35), (0, 0.2))):
+        if rng.random() < chance:  # where other planes crossed this one, or a saturation band
+            for axis, places in enumerate((rows, columns)[2 - min(lines, 2) :], 2 - min(lines, 2)):
+                first, gap = rng.uniform(0.2, 0.7) * places[-1], rng.uniform(12, 35)
+                near = np.abs(places[:, None] - first - gap * np.arange(rng.integers(1, lines + 1))).min(1)
+                field *= np.expand_dims(np.where(near < rng.uniform(*width), rng.uniform(*left), 1), 1 - axis)
+    return np.asarray(field, np.float32)
+
+
+def _artefacts(image: Floats, rng: np.random.Generator) -> Floats:
+    axis = rng.integers(2)
+    if rng.random() < 0.08:  # wrap-around
+        fold = rng.integers(2, image.shape[axis] // 6 + 3)
+        near_edge = (
+            np.abs(np.arange(image.shape[axis]) - image.shape[axis] / 2) > image.shape[axis] / 2 - fold
+        )
+        wrapped = np.roll(image, rng.choice([-3, 3]) * fold, axis) * np.expand_dims(near_edge, 1 - axis)
+        image = image + wrapped * np.float32(rng.uniform(0.3, 1))
+    if rng.random() < 0.15:  # a ghost from motion
+        image = image + np.roll(image, rng.integers(5, 60), axis) * np.float32(rng.uniform(0.02, 0.12))
+    if rng.random() < 0.3:  # sharper than the source's voxels
+        image = np.abs(image + (image - ndimage.uniform_filter(image, 3)) * np.float32(rng.uniform(0, 1)))
+    return image
+
+
+def _acquire(image: Floats, axial: bool, small: bool, noise: float, rng: np.random.Generator) -> Floats:
+    """Rician noise at the scanner's resolution, which for a pre-scan is coarser than the network's."""
+    shape = image.shape
+    coarse = rng.random() < (0.1 if small else 0.45)
+    if coarse:
+        pixel = rng.uniform(5.5, 8.5)
+        sizes = (pixel if axial else rng.choice([5, 7.5, 10, rng.uniform(4, 18)]), pixel)
+        shrunk = [max(2, round(count * PIXEL_MM / size)) for count, size in zip(shape, sizes, strict=True)]
+        image = _resized(image, shrunk, Image.Resampling.BOX)
+    real, imaginary = rng.standard_normal((2, *image.shape), np.float32) * np.float32(noise)
+    if not coarse and rng.random() < 0.5:  # many fine pixels averaged: the floor stays, the grain goes
+        return np.asarray(np.abs(np.hypot(image, np.float32(1.25 * noise)) + real * np.float32(0.3)))
+    image = np.hypot(image + real, imaginary)
+    return _resized(image, list(shape), Image.Resampling.BILINEAR) if coarse else image
+
+
+def _smooth_noise(shape: tuple[int, ...], grain_pixels: float, rng: np.random.Generator) -> Floats:
+    coarse = rng.standard_normal([int(size / grain_pixels) + 2 for size in shape], np.float32)
+    return _resized(coarse, list(shape), Image.Resampling.BILINEAR)
+
+
+def _resized(image: Floats, shape: list[int], method: Image.Resampling) -> Floats:
+    return np.asarray(Image.fromarray(image.astype(np.float32)).resize((shape[1], shape[0]), method))

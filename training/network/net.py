@@ -1,0 +1,118 @@
+"""The network: a small residual encoder, read out for each row of cells or for a whole axial slice."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from algorithms.network.channels import CHANNELS
+from algorithms.network.standard_body import BINS_MM
+from algorithms.result import LANDMARKS
+
+WIDTHS = (24, 48, 96, 128)
+HEAD = 160
+_ROW_OUTPUTS = (len(BINS_MM), len(LANDMARKS), len(LANDMARKS), 1)
+_IMAGE_OUTPUTS = 7
+
+
+class Reading(NamedTuple):
+    """Logits, unless in mm. An axial image has one row."""
+
+    depth: Tensor  #: (batch, rows, bins)
+    offset_mm: Tensor  #: (batch, rows, landmarks)
+    spread_mm: Tensor  #: (batch, rows, landmarks): the scale of a Laplace distribution of the offset
+    visible: Tensor  #: (batch, rows)
+    person: Tensor  #: (batch)
+    upright: Tensor  #: (batch)
+    back: Tensor  #: (batch, 5): right, down, left, up, across the plane
+    parts: Tensor  #: (batch, 2, rows of cells, columns of cells): body, lung
+
+
+class Features(NamedTuple):
+    fine_rows: Tensor
+    middle_rows: Tensor
+    whole: Tensor
+    patches: Tensor
+    parts: Tensor
+
+
+def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, gain: float = 1.0) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2)
+    nn.init.normal_(layer.weight, std=gain * (2 / (inputs * size * size)) ** 0.5)
+    assert layer.bias is not None
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = _conv(width, width), _conv(width, width, gain=0.3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.relu_(x + self.second(torch.relu_(self.first(x))))
+
+
+def _stage(inputs: int, outputs: int, blocks: int) -> nn.Sequential:
+    return nn.Sequential(
+        _conv(inputs, outputs, 3, 2), nn.ReLU(True), *(Block(outputs) for _ in range(blocks))
+    )
+
+
+def _normal(x: Tensor) -> Tensor:
+    return x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-4)
+
+
+class Net(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        a, b, c, d = WIDTHS
+        self.stem = nn.Sequential(_conv(CHANNELS, a, 4, 2), nn.ReLU(True))
+        self.fine, self.middle, self.coarse = _stage(a, b, 1), _stage(b, c, 1), _stage(c, d, 2)
+        self.to_middle, self.to_fine = _conv(d, c, 1), _conv(c, b, 1)
+        self.lift_fine, self.lift_middle, self.lift_coarse = (
+            _conv(b, 48, 1),
+            _conv(c, 128, 1),
+            _conv(d, 192, 1),
+        )
+        self.whole = nn.Linear(48 + 128 + 192, HEAD)
+        self.row_in = nn.Linear(48 + 128, HEAD)
+        self.row_mix = nn.ModuleList(nn.Conv1d(HEAD, HEAD, 3, padding=n, dilation=n) for n in (1, 2))
+        self.axial_mix = nn.Linear(HEAD, HEAD)
+        self.out_rows, self.out_axial = (nn.Linear(HEAD, sum(_ROW_OUTPUTS)) for _ in range(2))
+        self.out_image = nn.Linear(HEAD, 2 * _IMAGE_OUTPUTS)
+        self.out_parts = _conv(b, 2, 1, gain=0.1)
+        self.out_cells = _conv(c, len(BINS_MM), 1, gain=0.1)  # a depth for each patch speeds training
+
+    def encode(self, image: Tensor) -> Features:
+        fine = self.fine(self.stem(image))
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        middle = torch.relu(middle + functional.interpolate(self.to_middle(coarse), scale_factor=2.0))
+        fine = torch.relu(fine + functional.interpolate(self.to_fine(middle), scale_factor=2.0))
+        # The strongest answer along a row does not depend on how much air was imaged beside the body.
+        fine_rows, middle_rows = self.lift_fine(fine).max(3)[0], self.lift_middle(middle).max(3)[0]
+        pooled = [fine_rows.max(2)[0], middle_rows.max(2)[0], self.lift_coarse(coarse).flatten(2).max(2)[0]]
+        whole = self.whole(_normal(torch.cat(pooled, 1)))
+        return Features(fine_rows, middle_rows, whole, middle, self.out_parts(fine))
+
+    def read(self, features: Features, axial: bool) -> Reading:
+        fine_rows, middle_rows, whole, _, parts = features
+        if axial:
+            summary = whole + self.axial_mix(torch.relu(whole))
+            rows = self.out_axial(_normal(torch.relu(summary)))[:, None]
+        else:
+            joined = torch.cat([fine_rows, functional.interpolate(middle_rows, scale_factor=2.0)], 1)
+            x = (self.row_in(_normal(joined.transpose(1, 2))) + whole[:, None]).transpose(1, 2)
+            for layer in self.row_mix:
+                x = x + layer(torch.relu(x))
+            summary = whole + x.max(2)[0]
+            rows = self.out_rows(_normal(torch.relu(x).transpose(1, 2)))
+        said = self.out_image(_normal(torch.relu(summary)))
+        said = said[:, :_IMAGE_OUTPUTS] if axial else said[:, _IMAGE_OUTPUTS:]
+        depth, offset, spread, visible = torch.split(rows, list(_ROW_OUTPUTS), 2)
+        spread = 1.5 + 25 * torch.exp(spread.clamp(max=3))
+        return Reading(
+            depth, 50 * offset, spread, visible[..., 0], said[:, 0], said[:, 1], said[:, 2:], parts
+        )

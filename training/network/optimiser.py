@@ -1,0 +1,41 @@
+"""Muon (Keller Jordan and others, 2024): momentum made orthogonal, which learns more from each image.
+
+PyTorch's own takes no convolutions, and computes in bfloat16, which is slow on most processors.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.95
+WEIGHT_DECAY = 0.02
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+
+
+class Muon:
+    def __init__(self, weights: Iterable[Tensor]) -> None:
+        self.weights = list(weights)
+        self.momenta = [torch.zeros_like(weight) for weight in self.weights]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        for weight, momentum in zip(self.weights, self.momenta, strict=True):
+            if weight.grad is not None:
+                momentum.lerp_(weight.grad, 1 - MOMENTUM)
+                update = _orthogonal(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
+                gain = max(1, update.shape[0] / update.shape[1]) ** 0.5
+                weight.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(weight.shape), alpha=rate * gain)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (torch.linalg.norm(matrix) + 1e-7)
+    # Iterating on the small square Gram matrix spares most products with the wide one.
+    gram, total = matrix @ matrix.T, torch.eye(len(matrix))
+    for _ in range(5):
+        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c) + a * torch.eye(len(matrix))
+        total, gram = factor @ total, factor @ gram @ factor
+    return total @ matrix

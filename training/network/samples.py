@@ -1,0 +1,124 @@
+"""Random images with the answers that the network should give, in batches of one shape."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from algorithms.geometry import Floats, Mask
+from algorithms.network.channels import BLOCK_PIXELS, CELL_PIXELS, channels
+from algorithms.result import LANDMARKS
+from training.network.cuts import Cut, random_cut
+from training.network.imaging import random_image
+from training.network.sources import Source
+
+Sample: TypeAlias = dict[str, Floats]
+
+BATCH = 10
+ROUGH_WEIGHT = 0.15
+_VISIBLE_PIXELS = 6  # in a row of cells: a square of 10 mm
+
+
+def batches(sources: Sequence[Source], rng: np.random.Generator) -> Iterator[Sample]:
+    """Endless batches. Images are cropped to the body and sorted by shape, so that no time goes on air."""
+    shares = np.array([source.share for source in sources])
+    waiting: dict[tuple[int, ...], list[Sample]] = defaultdict(list)
+    while True:
+        sample = random_sample(sources[rng.choice(len(sources), p=shares)], rng)
+        if sample is None:
+            continue
+        shape = (*sample["image"].shape, len(sample["depth"]))
+        waiting[shape].append(sample)
+        if len(waiting[shape]) == BATCH:
+            group = waiting.pop(shape)
+            yield {key: np.stack([member[key] for member in group]) for key in sample}
+
+
+def random_sample(source: Source, rng: np.random.Generator) -> Sample | None:
+    """None where the cut is of no use: too small, or one more that shows nothing."""
+    cut = random_cut(source, rng)
+    if cut.imaged.sum() < 400:
+        return None
+    pixels, visible = random_image(cut, rng)
+    blank = visible.sum() < 2 * _VISIBLE_PIXELS
+    if blank and rng.random() < 0.7:
+        return None
+    axial = cut.plane == "axial"
+    rows, columns = _window(cut.imaged if blank else visible, cut.imaged, rng)
+    upright = axial or rng.random() < 0.5
+
+    def cropped(array: np.ndarray) -> np.ndarray:
+        return array[rows, columns][:: 1 if upright else -1]
+
+    def cells(array: np.ndarray) -> Floats:
+        padded = np.zeros(image.shape[1:], np.float32)
+        padded[: array.shape[0], : array.shape[1]] = array
+        return np.asarray(
+            padded.reshape(-1, CELL_PIXELS, image.shape[2] // CELL_PIXELS, CELL_PIXELS).mean((1, 3))
+        )
+
+    image = channels(cropped(pixels), cropped(cut.imaged), axial)
+    seen, imaged = cells(cropped(visible)), cells(cropped(cut.imaged))
+    parts = np.zeros_like(cut.codes[0]) if cut.parts is None else cut.parts
+    if axial:
+        z, row_seen, row_imaged = cut.z_mm, np.array([not blank]), np.ones(1)
+    else:
+        heights = cut.z_mm[rows][:: 1 if upright else -1]
+        centres = (np.arange(len(seen)) + 0.5) * CELL_PIXELS - 0.5
+        beyond = np.maximum(centres - len(heights) + 1, 0) * (heights[-1] - heights[0]) / len(heights)
+        z = np.interp(centres, np.arange(len(heights)), heights) + beyond
+        row_seen, row_imaged = seen.sum(1) * CELL_PIXELS**2 >= _VISIBLE_PIXELS, imaged.max(1) > 0.4
+    person = bool(source.levels_mm) and not blank
+    sample = {
+        "image": image,
+        "parts": np.stack([seen, cells(cropped(parts == 2))]),
+        "parts_weight": imaged * (cut.parts is not None),
+        "visible": row_seen,
+        "row_weight": row_imaged * np.where(row_seen, 1, 0.15) * person,
+        "person": person,
+        "upright": upright,
+        "back": _back_shares(cut),
+    } | _levels(cut, z, upright)
+    return {key: np.asarray(value, np.float32) for key, value in sample.items()}
+
+
+def _window(wanted: Mask, imaged: Mask, rng: np.random.Generator) -> tuple[slice, slice]:
+    """The body with a margin, in whole blocks where the image is large enough."""
+    spans = []
+    for axis in (1, 0):
+        (first, last), (low, high) = (np.flatnonzero(mask.any(axis))[[0, -1]] for mask in (wanted, imaged))
+        length = last - first + rng.integers(3, 9) + (rng.integers(40) if rng.random() < 0.1 else 0)
+        length = -(-length // BLOCK_PIXELS) * BLOCK_PIXELS
+        if BLOCK_PIXELS < high + 1 - low < length and (high + 1 - low) % BLOCK_PIXELS < 6:
+            length = (high + 1 - low) // BLOCK_PIXELS * BLOCK_PIXELS  # rather lose a rim than pad a block
+        start = max(low, min((first + last - length) // 2 + rng.integers(-1, 3), high + 1 - length))
+        spans.append(slice(start, min(start + length, high + 1)))
+    return spans[0], spans[1]
+
+
+def _back_shares(cut: Cut) -> Floats:
+    """Whether the back lies right, down, left or up in the image, or across its plane."""
+    down, right = cut.backward
+    through = np.sqrt(max(0.0, 1 - down**2 - right**2)) if cut.plane != "axial" else 0
+    shares = np.maximum([right, down, -right, -down, through], 0) ** 8
+    return np.asarray(shares / shares.sum())
+
+
+def _levels(cut: Cut, z_mm: Floats, upright: bool) -> Sample:
+    """Each row's depth in the standard body, and how far down the image each landmark lies from it.
+
+    For an axial image, down is towards the feet.
+    """
+    source = cut.source
+    offsets, weights = np.zeros((2, len(z_mm), len(LANDMARKS)))
+    for name, level in source.levels_mm.items():
+        offsets[:, LANDMARKS.index(name)] = (z_mm - level) / cut.z_scale * (1 if upright else -1)
+        weights[:, LANDMARKS.index(name)] = ROUGH_WEIGHT if name in source.rough else 1
+    known = bool(source.levels_mm)
+    return {
+        "depth": source.depth_mm(z_mm) if known else 0 * z_mm,
+        "depth_error": source.depth_error_mm(z_mm) if known else 0 * z_mm + 10,
+        "offsets": offsets,
+        "offsets_weight": weights,
+    }
