@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from plugin.node import commands
+from training.cli import app as train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -94,3 +95,4 @@ def _make_folder(out: Path) -> None:
 
 for command in (commands.serve, commands.check, commands.status, commands.retry, commands.discard):
     app.command()(command)
+app.add_typer(train, name="train")
