@@ -6,7 +6,7 @@ gets the share that its signal has of the tissue just behind it, which places th
 voxel whatever the contrast and the shading.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -32,6 +32,8 @@ WALL_WEIGHT = 0.25  # of that tissue in the lung's wall: ribs and fat lie there,
 SEED_NEIGHBOURS = 5  # of 7: thinner dark sheets are bone, or the bridge from a lung to stomach gas
 SMALLER_LUNG_RATIO = 0.1  # of the larger lung: smaller cavities are gas, bone or airway
 SMALLEST_LUNG_ML = 20.0
+WAIST_DEPTHS = (1, 2)  # in voxels: half the widths over which gas may seem to touch a lung
+SMALLEST_GAS_ML = 3.0  # of a bubble's core; smaller cores are thick spots in a lung's thin edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,15 @@ def segment(grid: Stack, chest: Mask) -> Segmentation | None:
     if not inner.any():
         return None
     body, faint = _body_shares(signal, air, skin, inner, inner & lit)
-    lung = _lung_shares(signal, inner & chest[:, None, None], grid)
+    lung = np.zeros_like(body)
+    if chest[1:-1].any():
+        near = np.flatnonzero(grow(chest, (0,)))  # one more level at either end is their frame
+        at = slice(near[0], near[-1] + 1)
+        lung[at] = _lung_shares(
+            replace(signal, voxels=signal.voxels[at], tissue=signal.tissue[at]),
+            inner[at] & chest[at, None, None],
+            replace(grid, voxels=grid.voxels[at], imaged=grid.imaged[at]),
+        )
     return Segmentation(grid, body, lung, skin, faint, inner & ~lit)
 
 
@@ -126,6 +136,8 @@ def _lung_shares(signal: Signal, chest: Mask, grid: Stack) -> Floats:
     at = np.flatnonzero(solid)
     dim = float(np.percentile(signal.voxels.ravel()[at] / signal.tissue_at(at), DIM_PERCENTILE))
     dark = chest & ~signal.above(LUNG_RATIO * dim)
+    for depth in WAIST_DEPTHS:
+        dark &= ~_gas(dark, grid, depth)
     seeds = dark & (neighbours(dark, ALL_AXES) >= SEED_NEIGHBOURS)
     seeds = _large_parts(seeds, grid, SMALLEST_LUNG_ML, SMALLER_LUNG_RATIO)
     core = shrink(grow(grow(seeds, ALL_AXES) & dark)) & chest  # closing takes in the small vessels
@@ -137,3 +149,22 @@ def _lung_shares(signal: Signal, chest: Mask, grid: Stack) -> Floats:
     lung[core] = 1
     lung.ravel()[at] = np.clip(1 - signal.at(at) / behind, 0, 1)
     return lung
+
+
+def _gas(dark: Mask, grid: Stack, depth: int) -> Mask:
+    """Bubbles that hang on a lung by a waist, as the stomach's does through a thin diaphragm.
+
+    Taking `depth` voxels off all that is dark breaks the waist and leaves the bubble a small core.
+    """
+    cores = dark
+    for _ in range(depth):
+        cores = shrink(cores | ~grid.imaged, ALL_AXES) & dark
+    labels, _ = ndimage.label(cores)
+    sizes_ml = np.bincount(labels[cores], minlength=1) * np.prod(grid.spacing_mm) / 1000
+    small = (sizes_ml > SMALLEST_GAS_ML) & (sizes_ml < SMALLER_LUNG_RATIO * sizes_ml.max())
+    small[labels[grow(~grid.imaged, ALL_AXES)]] = False  # this may be the tip of a lung that is out of view
+    bubbles = small.take(labels)
+    lungs = cores & ~bubbles
+    for _ in range(depth):
+        bubbles, lungs = grow(bubbles, ALL_AXES), grow(lungs, ALL_AXES)
+    return np.asarray(grow(grow(bubbles, ALL_AXES), ALL_AXES) & ~lungs)

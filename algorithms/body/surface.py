@@ -23,10 +23,10 @@ SPANS_AROUND = 32
 SAMPLES_AROUND = 96
 SPAN_ALONG_MM = 15.0  # short enough to follow the chin and the shoulders
 FEWEST_LEVELS = 4
-EDGE_POINTS = 600  # of each outline: about 2 mm apart around a trunk
+EDGE_POINTS = 400  # of each outline: about 3 mm apart around a trunk
 TENSION = 0.001
 RIGIDITY = 0.01
-STEPS = 12
+STEPS = 5
 OFF_CENTRE_MM = 45.0  # an outline further from the one before, and not around its centre, is a limb
 WAIST_DEPTHS_MM = (8.0, 16.0, 24.0, 32.0, 40.0)  # half the widths over which an arm may touch the trunk
 ARM_DEPTH_RATIO = 0.65  # of the trunk's half thickness: a thicker part is a thigh
@@ -85,8 +85,10 @@ def _without_arms(outline: Outline, masks: Masks) -> Outline:
     kept = np.ones(len(outline.points_mm), bool)
     for waist_mm in WAIST_DEPTHS_MM:
         cores, count = ndimage.label(depth_mm > waist_mm)
-        thin = ~np.isin(cores, cores[depth_mm > max(waist_mm, ARM_DEPTH_RATIO * depth_mm.max())])[cores > 0]
-        if count > 1 and thin.any():
+        if count < 2:
+            continue
+        thin = ~np.isin(cores[cores > 0], cores[depth_mm > max(waist_mm, ARM_DEPTH_RATIO * depth_mm.max())])
+        if thin.any():
             centres = spatial.KDTree((np.argwhere(cores) - 1) * spacing[:2] + origin[:2])
             kept &= ~thin[centres.query(outline.points_mm[:, :2])[1]]
     return replace(outline, points_mm=outline.points_mm[kept]) if kept.mean() > LEAST_KEPT_SHARE else outline

@@ -67,11 +67,13 @@ def test_a_dark_rib_does_not_let_the_lung_out():
 def test_gas_and_dark_bone_are_body_but_no_lung():
     def shape(x, y, z):
         lungs, gas = column(abs(x), y, z, 75, 60, 0, 200), column(x, y, z, 75, 30, -80, -20)
-        return cylinder(160)(x, y, z) * ~(lungs | gas | column(x, y - 110, z, 0, 15, -200, 200))
+        waist = column(x, y, z, 75, 9, -30, 10)
+        return cylinder(160)(x, y, z) * ~(lungs | gas | waist | column(x, y - 110, z, 0, 15, -200, 200))
 
     body = body_of(scan_of(shape, 200), Anatomy(headward=1, regions=(Region("chest", (0, 100)),)))
     assert body.imaged_volume_l == pytest.approx(litres(160), rel=0.01)
-    assert body.lung_volume_l == pytest.approx(litres(60), rel=0.04)
+    assert body.lung_volume_l == pytest.approx(litres(60), rel=0.05)
+    assert not body.masks.lung[body.profile.z_mm < -20].any()
 
 
 def test_air_that_an_arm_encloses_is_neither_body_nor_lung():
