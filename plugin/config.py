@@ -56,7 +56,10 @@ def _host(text: str) -> str:
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path.cwd()
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path}: no such user") from None
 
 
 def _existing(path: Path) -> Path:

@@ -86,7 +86,7 @@ class DataFolder:
 
     def check_owner(self) -> None:
         """Files that another user (root, usually) made here would be closed to the service."""
-        owner = self.root.stat().st_uid
+        owner = self.database.stat().st_uid if self.database.exists() else os.geteuid()
         if owner != os.geteuid():
             raise DataFolderError(
                 f"{self.root} belongs to another user (uid {owner}). Run this as that user."

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +40,8 @@ class Listener:
             self._server = asyncio.run_coroutine_threadsafe(opening, self._loop).result()
         except OSError as error:
             self._close_loop()
-            raise OSError(f"listen: cannot use {listen.host} port {listen.port}: {error.strerror}") from None
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            raise OSError(f"listen: cannot use {listen.host} port {listen.port}: {cause}") from None
         self.port: int = self._server.sockets[0].getsockname()[1]
 
     def stop(self) -> None:

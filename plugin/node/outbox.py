@@ -3,6 +3,7 @@
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from pydicom.errors import InvalidDicomError
@@ -16,9 +17,8 @@ from plugin.node.senders import Connection, NoAnswer, Outcome, Sender, Unreachab
 from plugin.node.service import POLL_S, Service, describe
 
 FIRST_RETRY_S = 1.0
-LAST_RETRY_S = (
-    60.0  # a result is wanted while the patient is on the table, and one attempt a minute is no load
-)
+LAST_RETRY_S = 60.0  # a result is soon stale, and one attempt a minute is no load
+UNANSWERED_ATTEMPTS = 5  # then an object is parked, if the peer has just taken another
 BATCH = 50  # objects in one association
 
 
@@ -67,36 +67,38 @@ class Outbox:
         if not batch:
             return POLL_S
         counts: Counter[str] = Counter()
-        error = None
+        fault = error = None
         try:
             with self.sender.connect() as connection:
-                for row in batch:
-                    if self.service.stopping.is_set():
-                        break
+                for row in takewhile(lambda _: not self.service.stopping.is_set(), batch):
                     # It may have been discarded since the batch was read.
                     if self.database.rows(
                         "SELECT 1 FROM deliveries WHERE id = ? AND state = 'pending'", row["id"]
                     ):
-                        counts[self._send(connection, row).state] += 1
-        except Unreachable as fault:
-            error = str(fault)
-        self._note_contact(error, delivered=counts["delivered"] > 0)
-        facts = {"outcome": "failed", "detail": error} if error else {"outcome": "released"}
+                        outcome = self._send(connection, row, peer_works=counts["delivered"] > 0)
+                        counts[outcome.state] += 1
+                        error = outcome.error if outcome.state == "pending" else error
+        except Unreachable as unreachable:
+            fault, error = unreachable, str(unreachable)
+        self._note_contact(fault, error, delivered=counts["delivered"] > 0)
+        facts = {"outcome": "failed" if fault else "released", **({"detail": error} if error else {})}
         self.audit.record("association", direction="out", destination=self._name, **facts, **counts)
         return 0
 
-    def _send(self, connection: Connection, row: sqlite3.Row) -> Outcome:
+    def _send(self, connection: Connection, row: sqlite3.Row, *, peer_works: bool) -> Outcome:
         folder = self.root / row["folder"]
+        one, other = ("stand_in", "file") if row["use_stand_in"] else ("file", "stand_in")
         try:
-            outcome = connection.store(folder / row["stand_in" if row["use_stand_in"] else "file"])
+            outcome = connection.store(folder / row[one])
             if outcome.state == "parked" and row["stand_in"]:
-                # The other form of the report. Noted first, so that after a crash the peer does not get both.
-                self.database.update("deliveries", row["id"], use_stand_in=not row["use_stand_in"])
-                outcome = connection.store(folder / row["file" if row["use_stand_in"] else "stand_in"])
+                # The report's other form. Noted first, so that after a crash the peer does not get both.
+                self.database.update("deliveries", row["id"], use_stand_in=other == "stand_in")
+                outcome = connection.store(folder / row[other])
                 if outcome.state == "parked":
                     self.database.update("deliveries", row["id"], use_stand_in=False)
         except NoAnswer as fault:
-            self._settle(row, Outcome("pending", str(fault)))
+            to_blame = peer_works and row["attempts"] + 1 >= UNANSWERED_ATTEMPTS
+            self._settle(row, Outcome("parked" if to_blame else "pending", str(fault)))
             raise
         except (OSError, InvalidDicomError, AttributeError, ValueError) as error:
             outcome = Outcome("parked", f"the result's file cannot be read: {describe(error)}")
@@ -120,16 +122,17 @@ class Outbox:
         if outcome.state == "parked":
             self.audit.record("parked", destination=self._name, scan=row["scan"], detail=outcome.error)
 
-    def _note_contact(self, error: str | None, *, delivered: bool) -> None:
+    def _note_contact(self, fault: Unreachable | None, error: str | None, *, delivered: bool) -> None:
         now = self.clock()
         with self.database.transaction():
             [(failures,)] = self.database.rows("SELECT failures FROM destinations WHERE name = ?", self._name)
-            failures = 0 if not error else 1 if delivered else failures + 1
+            # An object without an answer has a backoff of its own, which must not hold up the others.
+            failures = 0 if not fault else 1 if delivered or isinstance(fault, NoAnswer) else failures + 1
             self.database.rows(
                 "UPDATE destinations SET failures = ?, due_at = ?, error = ?,"
                 " delivered_at = coalesce(?, delivered_at) WHERE name = ?",
                 failures,
-                now + backoff_s(failures) if error else 0,
+                now + backoff_s(failures) if fault else 0,
                 error,
                 now if delivered else None,
                 self._name,

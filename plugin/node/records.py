@@ -57,7 +57,7 @@ class Queue:
     parked: int
     oldest_pending_at: float | None
     next_attempt_at: float | None  #: set while the destination cannot be reached
-    error: str | None  #: why it cannot
+    error: str | None  #: of the last attempt
     delivered_at: float | None  #: the last success
 
 

@@ -1,6 +1,7 @@
 """Sending files to one destination, by C-STORE or by STOW-RS."""
 
 import socket
+import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -177,8 +178,8 @@ class StowSender:
                 session.headers["Authorization"] = f"Bearer {peer.token.get_secret_value()}"
             if peer.username and peer.password:
                 session.auth = (peer.username.encode(), peer.password.get_secret_value().encode())  # type: ignore[assignment]
-            if peer.tls and peer.tls.ca:
-                session.verify = str(peer.tls.ca)
+            system = ssl.get_default_verify_paths()  # where a hospital installs its own authority
+            session.verify = str((peer.tls and peer.tls.ca) or system.cafile or system.capath or "") or True
             if peer.tls and peer.tls.certificate:
                 session.cert = (str(peer.tls.certificate), str(peer.tls.key))
             yield _StowConnection(session, peer)
@@ -198,6 +199,8 @@ class _StowConnection:
         code = answer.status_code
         if reasons := _failure_reasons(answer):
             return outcome_of(reasons[0])
+        if code == 202 and "00081198" in answer.text and "xml" in answer.headers.get("Content-Type", ""):
+            return Outcome("parked", "HTTP 202 with a Failed SOP Sequence")  # from a peer that ignores Accept
         if code in (200, 202, 204):
             if "html" in answer.headers.get("Content-Type", ""):
                 raise Unreachable("it answers with a web page (a login?), not as a DICOMweb service")

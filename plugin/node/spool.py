@@ -68,6 +68,7 @@ class Spool:
             )
             query = "SELECT id, file, digest, bytes FROM images WHERE series = ? AND identity = ?"
             known = next(iter(database.rows(query, series["id"], identity)), None)
+            repeated = known and known["digest"] == digest and (self.folder / known["file"]).exists()
             frames = series["frames"] + (0 if known else max(1, facts.frames))
             total = series["bytes"] + size - (known["bytes"] if known else 0)
             callers = json.dumps(sorted({caller, *json.loads(series["callers"])}))
@@ -78,16 +79,19 @@ class Spool:
                 database.update("series", series["id"], frames=frames, bytes=total, **arrival)
                 if known is None:
                     database.insert("images", series=series["id"], identity=identity, **columns)
-                elif known["digest"] != digest:
-                    database.update("images", known["id"], **columns)
-                else:  # whoever sends a failed scan again wants another try
-                    query = "UPDATE scans SET input_digest = '' WHERE study = ? AND +state = 'failed'"
-                    database.rows(query, series["study"])
+                else:
+                    if not repeated:
+                        database.update("images", known["id"], **columns)
+                    # Whoever sends a scan again that gave no result wants another try.
+                    database.rows(
+                        "UPDATE scans SET input_digest = ''"
+                        " WHERE study = ? AND +state IN ('failed', 'refused', 'discarded')",
+                        series["study"],
+                    )
         if refusal:
             raise Refusal(Status.OVER_LIMIT, refusal)
         if known is None:
             return "stored"
-        repeated = known["digest"] == digest
         _remove(image.path if repeated else self.folder / known["file"])
         return "repeated" if repeated else "replaced"
 

@@ -61,7 +61,9 @@ def _queue_line(queue: Queue, now: float) -> str:
     if queue.oldest_pending_at:
         parts.append(f"waiting since {_moment(queue.oldest_pending_at)}")
     if queue.error and queue.pending:
-        parts.append(f"{queue.error}; next try in {max(0, (queue.next_attempt_at or now) - now):.0f} s")
+        parts.append(queue.error)
+    if queue.next_attempt_at and queue.pending:
+        parts.append(f"next try in {max(0, queue.next_attempt_at - now):.0f} s")
     if queue.delivered_at:
         parts.append(f"last delivery {_moment(queue.delivered_at)}")
     return "; ".join(parts)

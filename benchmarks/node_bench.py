@@ -1,0 +1,110 @@
+"""What the node's benchmarks share: pre-scans on disk, and a node in front of dcmtk's storescp."""
+
+import os
+import time
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+
+from pydicom.uid import generate_uid
+
+from algorithms.simulation.patient import simulated_scan
+from dicom_io.simulated import mr_datasets
+from plugin.config import load_config
+from plugin.node.records import Records
+from tests.integration.harness import Served, destination_text, usage
+from tests.integration.tools import run, storescp, wait_until
+
+SLICES = 360
+PLACEHOLDER = "2.25.99999999999999999999"
+NO_DELAY = os.environ | {"TCP_NODELAY": "1"}  # dcmtk's switch, which Orthanc's DICOM port follows too
+
+
+@cache
+def _template(count):
+    """A simulated pre-scan of 64 x 64 pixels. More slices than usual lie closer together."""
+    slices = simulated_scan("prescan").slices[:SLICES]
+    if count > SLICES:
+        x, y, top = slices[0].origin_mm
+        step = 1.02 * (slices[1].origin_mm[2] - top) * SLICES / count  # so far apart that none is a repeat
+        slices = [
+            replace(slices[n * SLICES // count], origin_mm=(x, y, top + n * step)) for n in range(count)
+        ]
+    files = []
+    identity = {"StudyInstanceUID": PLACEHOLDER, "SeriesInstanceUID": f"{PLACEHOLDER}.0"}
+    for number, dataset in enumerate(mr_datasets(slices[:count], AccessionNumber="#" * 12, **identity), 1):
+        dataset.SOPInstanceUID = f"{PLACEHOLDER}.{number}"
+        dataset.save_as(stream := BytesIO(), enforce_file_format=True)
+        files.append(stream.getvalue())
+    return files
+
+
+@dataclass(frozen=True)
+class Prescan:
+    study_uid: str  #: image n has this UID with ".n" after it
+    paths: list[Path]
+
+    @property
+    def accession_number(self):
+        return self.study_uid[-12:]
+
+
+def write_prescan(folder, count=SLICES):
+    study = generate_uid(None).ljust(len(PLACEHOLDER), "0")[: len(PLACEHOLDER)]
+    folder = folder / study
+    folder.mkdir(parents=True)
+    scan = Prescan(study, [folder / f"{number}.dcm" for number in range(1, count + 1)])
+    for path, data in zip(scan.paths, _template(count), strict=True):
+        data = data.replace(PLACEHOLDER.encode(), study.encode())
+        path.write_bytes(data.replace(b"#" * 12, scan.accession_number.encode(), 1))
+    return scan
+
+
+def send(port, scan, environment=None):
+    """The seconds that storescu takes."""
+    start = time.perf_counter()
+    names = (path.name for path in scan.paths)
+    run("storescu", "-aec", "SCOUTMARK", "127.0.0.1", port, *names, cwd=scan.paths[0].parent, env=environment)
+    return time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Bench:
+    node: Served
+    records: Records
+    pacs: Path
+
+    def await_result(self, scan):
+        """When the last object of the scan's result arrived, in seconds since 1970."""
+
+        def delivered():
+            found = self.records.scans(accession_number=scan.accession_number, delivery="delivered")
+            return found and found[0].image_count == len(scan.paths)
+
+        wait_until(delivered, "the result")
+        return max(path.stat().st_mtime for path in self.pacs.iterdir())
+
+    def memory_mb(self):
+        """Of the node, and of its worker."""
+        return usage(self.node.process.pid)[0], max(usage(pid)[0] for pid in self.node.children())
+
+    def cpu_s(self):
+        pids = (self.node.process.pid, *self.node.children())
+        fields = (Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split() for pid in pids)
+        return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def warm_bench(folder):
+    """A node with default settings that has already answered one scan."""
+    with (
+        storescp(folder / "pacs") as port,
+        Served(folder / "node", destination_text(port)) as node,
+        closing(Records(load_config(node.config))) as records,
+    ):
+        bench, scan = Bench(node, records, folder / "pacs"), write_prescan(folder)
+        send(node.port, scan)
+        bench.await_result(scan)
+        yield bench

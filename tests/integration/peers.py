@@ -1,0 +1,191 @@
+"""The node's peers, on loopback: Orthanc, a receiver that follows a script, and a sender of raw bytes."""
+
+import json
+import socket
+import struct
+import subprocess
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+
+import pydicom
+import pytest
+import requests
+from pydicom import Dataset, uid
+from pynetdicom import AE, evt
+from pynetdicom.dsutils import decode, encode
+
+from tests.integration.tools import DEADLINE_S, free_port, is_listening, run, tool, wait_until
+
+DICOMWEB_PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
+RESULT_CLASSES = (uid.Comprehensive3DSRStorage, uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
+VERIFICATION = "1.2.840.10008.1.1"
+
+
+class Orthanc:
+    """Debian's Orthanc with its DICOMweb plugin. It keeps ports and data from one start to the next."""
+
+    def __init__(self, folder, **settings):
+        if not DICOMWEB_PLUGIN.exists():
+            pytest.skip("needs Orthanc's DICOMweb plugin")
+        self.folder, self.port, self.http_port = folder, free_port(), free_port()
+        self.url = f"{'https' if settings.get('SslEnabled') else 'http'}://127.0.0.1:{self.http_port}"
+        self.settings = {
+            "StorageDirectory": str(folder / "storage"),
+            "IndexDirectory": str(folder / "storage"),
+            "DicomPort": self.port,
+            "HttpPort": self.http_port,
+            "HttpThreadsCount": 4,
+            "Plugins": [str(DICOMWEB_PLUGIN)],
+            **settings,
+        }
+        self.http = requests.Session()
+        self.http.trust_env = False
+
+    def __enter__(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / "orthanc.json").write_text(json.dumps(self.settings))
+        command = [tool("Orthanc"), f"--logfile={self.folder / 'log'}", str(self.folder)]
+        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_until(lambda: self._process.poll() is not None or is_listening(self.http_port), "Orthanc")
+        assert self._process.poll() is None, (self.folder / "log").read_text()
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+
+    def get(self, path):
+        answer = self.http.get(self.url + path, timeout=DEADLINE_S)
+        answer.raise_for_status()
+        return answer
+
+    def datasets(self):
+        files = (self.get(f"/instances/{each}/file").content for each in self.get("/instances").json())
+        return [pydicom.dcmread(BytesIO(file)) for file in files]
+
+
+@contextmanager
+def scripted_scp(answer=lambda dataset: 0, classes=RESULT_CLASSES, port=0):
+    """Answers with the status `answer(dataset)`, or aborts on None. Yields its port and what was offered."""
+    offered = []
+
+    def store(event):
+        offered.append(event.dataset)
+        if (status := answer(event.dataset)) is None:
+            event.assoc.abort()
+        return status
+
+    entity = AE("PACS")
+    for sop_class in (*classes, VERIFICATION):
+        entity.add_supported_context(sop_class)
+    server = entity.start_server(("127.0.0.1", port), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
+    try:
+        yield server.server_address[1], offered
+    finally:
+        entity.shutdown()
+
+
+@contextmanager
+def silent_port(listening=True):
+    """A port of our own on which nobody answers or, if not listening, connections are refused."""
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listening:
+            server.listen()
+        yield server.getsockname()[1]
+
+
+def make_certificates(folder, *names):
+    """An authority, ca.crt, and NAME.crt with NAME.key for each name, all valid for 127.0.0.1."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("ca", *names):
+        signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1"]
+        leaf = [*signed, "-addext", "basicConstraints=critical,CA:FALSE"]
+        options = ["-addext", "keyUsage=keyCertSign"] if name == "ca" else leaf
+        common = f"req -x509 -newkey rsa:2048 -nodes -days 2 -keyout {name}.key -out {name}.crt".split()
+        run("openssl", *common, "-subj", f"/CN={name} of {folder.name}", *options, cwd=folder)
+    return folder
+
+
+def pdu(kind, body):
+    return struct.pack(">BxL", kind, len(body)) + body
+
+
+def fragment(data, *, command=False, last=True, context=1):
+    return pdu(4, struct.pack(">LBB", len(data) + 2, context, command | last << 1) + data)
+
+
+def association_request(contexts, calling="MR1", called="SCOUTMARK", pdu_bytes=16384):
+    """`contexts` is a list of SOP classes, each with its transfer syntaxes."""
+
+    def item(kind, value):
+        return struct.pack(">BxH", kind, len(value)) + value
+
+    items = item(0x10, b"1.2.840.10008.3.1.1.1")
+    for number, (sop_class, syntaxes) in enumerate(contexts):
+        offers = b"".join(item(0x40, syntax.encode()) for syntax in syntaxes)
+        items += item(0x20, bytes([2 * number + 1, 0, 0, 0]) + item(0x30, sop_class.encode()) + offers)
+    items += item(0x50, item(0x51, struct.pack(">L", pdu_bytes)) + item(0x52, b"2.25.1"))
+    return pdu(
+        1, struct.pack(">Hxx16s16s32x", 1, called.ljust(16).encode(), calling.ljust(16).encode()) + items
+    )
+
+
+def store_command(sop_class=uid.MRImageStorage, instance="2.25.2", field=1):
+    command = Dataset()
+    command.CommandGroupLength, command.CommandField, command.MessageID, command.Priority = 0, field, 7, 0
+    command.AffectedSOPClassUID, command.AffectedSOPInstanceUID = sop_class, instance
+    command.CommandDataSetType = 0x0101 if field == 0x30 else 1
+    return encode(command, True, True)
+
+
+class RawSender:
+    """A sender with nothing between the test and the socket, for what dcmtk will not send."""
+
+    MR = ((uid.MRImageStorage, (uid.ExplicitVRLittleEndian,)),)
+
+    def __init__(self, port, contexts=MR, source="127.0.0.1", **request):
+        self.socket = socket.create_connection(("127.0.0.1", port), DEADLINE_S, (source, 0))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._stream = self.socket.makefile("rb")
+        self.send = self.socket.sendall
+        if contexts:
+            self.send(association_request(contexts, **request))
+            self.answer = self.read()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stream.close()
+        self.socket.close()
+
+    def read(self):
+        """The next PDU, or nothing once the node has closed the connection."""
+        try:
+            header = self._stream.read(6)
+            return header + self._stream.read(int.from_bytes(header[2:], "big"))
+        except ConnectionResetError:
+            return b""
+
+    def response(self):
+        data = b""
+        while True:
+            if (answer := self.read())[:1] != b"\4":
+                raise ConnectionAbortedError(f"no response, but {answer!r}")
+            data += answer[12:]
+            if answer[11] & 2:
+                return decode(BytesIO(data), True, True)
+
+    def store(self, dataset, **command):
+        """Send a data set, or its bytes, on the first context. Returns the response."""
+        data = dataset if isinstance(dataset, bytes) else encode(dataset, False, True)
+        self.send(fragment(store_command(**command), command=True))
+        for start in range(0, len(data) or 1, 1 << 16):
+            self.send(fragment(data[start : start + (1 << 16)], last=start + (1 << 16) >= len(data)))
+        return self.response()
+
+    def release(self):
+        self.send(pdu(5, bytes(4)))
+        assert self.read()[:1] == b"\6"

@@ -1,0 +1,190 @@
+"""The outbox against peers that are down, choosy, slow or broken."""
+
+import socket
+import threading
+from contextlib import ExitStack
+
+from pydicom import uid
+
+from tests.integration.harness import Site, audit_lines, images, peer, read_folder, reports, uids
+from tests.integration.peers import scripted_scp, silent_port
+from tests.integration.tools import free_port, storescp, wait_until
+
+
+def test_results_wait_out_an_outage_with_backoff_and_go_at_once_on_start_up(tmp_path):
+    port = free_port()
+    site = Site(tmp_path, destinations=[peer(port)])
+    with storescp(tmp_path / "refusing", "--refuse", port=port), site:
+        site.send(images())
+        site.settle(delivered=False)
+        waits = []
+        for _ in range(8):
+            wait_until(lambda: (site.queue().next_attempt_at or 0) > site.clock(), "an attempt")
+            waits.append(round(site.queue().next_attempt_at - site.clock()))
+            site.pass_time(waits[-1] if len(waits) < 8 else 0)
+            site.node._wake_outboxes()
+        assert waits == [1, 2, 4, 8, 16, 32, 60, 60]
+        assert (site.queue().pending, site.queue().error) == (2, "association rejected: No reason given")
+    with storescp(tmp_path / "pacs", port=port), site:
+        site.settle(0)
+    assert len(read_folder(tmp_path / "pacs")) == 2
+
+
+def test_a_retry_repeats_the_uids(tmp_path):
+    statuses = iter([0xA700, 0xA700])
+    with (
+        scripted_scp(lambda _: next(statuses, 0)) as (port, offered),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+        site.send(images())
+        site.settle(delivered=False)
+        wait_until(lambda: [each.attempts for each in site.records.deliveries(1)] == [1, 1], "two refusals")
+        site.settle()
+    assert len(offered) == 4
+    assert uids(offered[:2]) == uids(offered[2:])
+
+
+def test_what_is_refused_for_good_is_parked_and_blocks_nothing(tmp_path):
+    unwanted = {"bad"}
+    with (
+        scripted_scp(lambda dataset: 0xC000 * (dataset.SeriesDescription in unwanted)) as (port, offered),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+        bad, good = images(SeriesDescription="localizer bad"), images()
+        site.send(bad + good)
+        site.settle()
+        assert [site.scans_of(each)[0].delivery for each in (bad, good)] == ["parked", "delivered"]
+        assert {each.error for each in site.records.parked()} == {"status C000 Cannot Understand"}
+        site.settle(400 * 86400)
+        wait_until(lambda: not site.scans_of(good), "the delivered scan to expire")
+        assert site.queue().parked == 2
+        unwanted.clear(), offered.clear()
+        assert site.records.retry() == (2, 0)
+        site.settle(0)
+        assert [each.SOPClassUID for each in reports(offered)] == [uid.Comprehensive3DSRStorage]
+
+
+def test_a_peer_that_fails_the_3d_report_gets_the_simpler_one(tmp_path):
+    with (
+        scripted_scp(lambda dataset: 0xA900 * (dataset.SOPClassUID == uid.Comprehensive3DSRStorage)) as (
+            port,
+            offered,
+        ),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+        site.send(images())
+        site.settle()
+        assert site.records.scan(1).delivery == "delivered"
+    assert offered[-1].SOPClassUID == uid.ComprehensiveSRStorage
+
+
+def half_a_pdu(server, done):
+    with server.accept()[0] as connection:
+        connection.sendall(b"\2\0\0\0\1\0")
+        done.wait()
+
+
+def test_what_can_go_goes_and_the_rest_is_reported(tmp_path):
+    done = threading.Event()
+    with ExitStack() as stack:
+        stalling = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        threading.Thread(target=half_a_pdu, args=(stalling, done), daemon=True).start()
+        mute, _ = stack.enter_context(scripted_scp(lambda _: 0 if done.wait() else None))
+        no_reports, pictures = stack.enter_context(scripted_scp(classes=[uid.SecondaryCaptureImageStorage]))
+        stack.callback(done.set)
+        troubled = {
+            "DOWN": stack.enter_context(silent_port(listening=False)),
+            "SILENT": stack.enter_context(silent_port()),
+            "STALLING": stalling.getsockname()[1],
+            "MUTE": mute,
+        }
+        destinations = [
+            *(peer(port, name, timeout_s=1.0) for name, port in troubled.items()),
+            peer(no_reports, "NO_SR"),
+            peer(stack.enter_context(storescp(tmp_path / "old", "--implicit")), "IMPLICIT"),
+        ]
+        site = stack.enter_context(Site(tmp_path, destinations=destinations))
+        site.send(images())
+        site.settle(delivered=False)
+        wait_until(
+            lambda: all(queue.error or not queue.pending for queue in site.records.queues()), "attempts"
+        )
+        assert {
+            queue.destination: (queue.pending, queue.parked, queue.error) for queue in site.records.queues()
+        } == {
+            "DOWN": (2, 0, "no connection"),
+            "SILENT": (2, 0, "connected, but the association request got no answer"),
+            "STALLING": (2, 0, "connected, but the association request got no answer"),
+            "MUTE": (2, 0, "no answer to C-STORE"),
+            "NO_SR": (0, 1, None),
+            "IMPLICIT": (0, 0, None),
+        }
+        assert [each.Modality for each in pictures] == ["OT"]
+        assert [each.file_meta.TransferSyntaxUID for each in read_folder(tmp_path / "old")] == [
+            uid.ImplicitVRLittleEndian
+        ] * 2
+        assert [line["destination"] for line in audit_lines(site.data, "parked")] == ["NO_SR"]
+        assert site.node.problems() == []
+
+
+def test_an_object_on_which_the_peer_breaks_off_holds_up_no_other_and_is_parked_in_the_end(tmp_path):
+    with (
+        scripted_scp(lambda dataset: None if dataset.SeriesDescription == "bad" else 0) as (port, _),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+
+        def hurry():
+            site.pass_time(60)
+            site.node._wake_outboxes()
+
+        site.send(images(SeriesDescription="localizer bad"))
+        site.settle(delivered=False)
+        wait_until(lambda: hurry() or site.records.deliveries(1)[1].attempts > 5, "attempts")
+        assert site.queue().parked == 0  # so far the peer may be at fault
+        wait_until(lambda: site.send(images(1)) and (hurry() or site.queue().parked), "parking")
+        wait_until(lambda: hurry() or site.records.scan(2).delivery == "delivered", "the next scan")
+
+
+def test_a_result_returns_to_its_own_scanner_even_if_the_pacs_sent_the_images_first(tmp_path):
+    with (
+        scripted_scp() as (one, at_one),
+        scripted_scp() as (two, at_two),
+        scripted_scp() as (pacs, at_pacs),
+        Site(
+            tmp_path,
+            destinations=[peer(one, "MR1", callers=["MR1"]), peer(two, "MR2", callers=["MR2"]), peer(pacs)],
+        ) as site,
+    ):
+        first, second = images(), images()
+        site.send(first, caller="MR1")
+        site.send(second, caller="PACS")
+        site.settle()
+        assert (len(at_one), len(at_two), len(at_pacs)) == (2, 0, 4)
+        site.send(second, caller="MR2")
+        site.settle()
+    assert [each.StudyInstanceUID for each in at_one] == [first[0].StudyInstanceUID] * 2
+    assert [each.StudyInstanceUID for each in at_two] == [second[0].StudyInstanceUID] * 2
+    assert len(at_pacs) == 4
+
+
+def test_a_queue_outlives_its_destination_and_a_trial_sends_nothing_later(tmp_path):
+    with Site(tmp_path) as site:
+        site.send(images())
+        site.settle()
+    with silent_port(listening=False) as port, Site(tmp_path, destinations=[peer(port)]) as site:
+        site.send(later := images())
+        site.settle(delivered=False)
+    with Site(tmp_path) as site:
+        assert (site.queue().address, site.queue().pending) == (None, 2)
+    with scripted_scp() as (port, offered), Site(tmp_path, destinations=[peer(port)]) as site:
+        site.settle()
+    assert [each.StudyInstanceUID for each in offered] == [later[0].StudyInstanceUID] * 2
+
+
+def test_a_lost_result_file_is_parked(tmp_path):
+    with scripted_scp(lambda _: 0xA700) as (port, _), Site(tmp_path, destinations=[peer(port)]) as site:
+        site.send(images())
+        site.settle(delivered=False)
+        (site.records.scan(1).folder / "summary.dcm").unlink()
+        [lost] = wait_until(lambda: site.pass_time(60) or site.records.parked(), "parking")
+        assert lost.error == "the result's file cannot be read: No such file or directory"

@@ -1,0 +1,134 @@
+"""The node beside a real Orthanc, with the routing rules of deploy/orthanc."""
+
+import shutil
+from pathlib import Path
+
+from dicom_io.simulated import save_datasets
+from plugin.node.serving import check_config
+from plugin.node.worker import load_analyser
+from tests.integration.harness import (
+    Site,
+    evidence,
+    images,
+    peer,
+    read_folder,
+    reports,
+    same_visit,
+    uids,
+)
+from tests.integration.peers import Orthanc, make_certificates
+from tests.integration.tools import run, storescp, wait_until
+
+RULES = Path(__file__).parents[2] / "deploy/orthanc"
+
+
+def test_scanner_to_orthanc_to_scoutmark_and_back(tmp_path):
+    orthanc = Orthanc(tmp_path / "orthanc")
+    settings = {"destinations": [peer(orthanc.port, "ORTHANC")], "listen": {"allowed_callers": ["ORTHANC"]}}
+    with storescp(tmp_path / "scanner") as scanner, Site(tmp_path, load_analyser, **settings) as site:
+        shutil.copytree(RULES, orthanc.folder)
+        text = (RULES / "scoutmark.json").read_text().replace("/etc/orthanc", str(orthanc.folder))
+        back = f'{site.port} }}, "results-MR1": ["MR1", "127.0.0.1", {scanner}]'
+        (orthanc.folder / "scoutmark.json").write_text(text.replace("11112 }", back))
+        localizer = images(PatientName="Tést^症例", IssuerOfPatientID="WARD")
+        study = localizer + images(SeriesDescription="t2_tse", SeriesNumber=2, **same_visit(localizer))
+        with orthanc:
+            run(
+                "storescu",
+                "-aet",
+                "MR1",
+                "127.0.0.1",
+                orthanc.port,
+                *save_datasets(study, tmp_path / "study"),
+            )
+            wait_until(lambda: len(site.spooled()) == 12, "Orthanc to forward the study")
+            site.settle(3)
+            results = [each for each in orthanc.datasets() if each.Modality != "MR"]
+            assert [evidence(report) for report in reports(results)] == [uids(localizer)]
+            assert len(orthanc.get("/patients").json()) == len(orthanc.get("/studies").json()) == 1
+            wait_until(lambda: len(list((tmp_path / "scanner").iterdir())) == len(results), "the way back")
+
+            # A site's own rule may send everything to every modality, our results included.
+            [study_id] = orthanc.get("/studies").json()
+            answer = orthanc.http.post(f"{orthanc.url}/modalities/scoutmark/store", data=study_id).json()
+            assert (answer["InstancesCount"], answer["FailedInstancesCount"]) == (12 + len(results), 0)
+            site.settle()
+            assert len(orthanc.datasets()) == 12 + len(results)
+    assert uids(read_folder(tmp_path / "scanner")) == uids(results)
+
+
+def test_stow_over_tls_with_a_password_waits_out_an_outage(tmp_path):
+    keys = make_certificates(tmp_path / "keys", "orthanc", "node")
+    (keys / "both.pem").write_text((keys / "orthanc.key").read_text() + (keys / "orthanc.crt").read_text())
+    orthanc = Orthanc(
+        tmp_path / "orthanc",
+        SslEnabled=True,
+        SslCertificate=str(keys / "both.pem"),
+        SslVerifyPeers=True,
+        SslTrustedClientCertificates=str(keys / "ca.crt"),
+        AuthenticationEnabled=True,
+        RegisteredUsers={"node": "right"},
+    )
+    tls = {"ca": keys / "ca.crt", "certificate": keys / "node.crt", "key": keys / "node.key"}
+    orthanc.http.verify, orthanc.http.cert = str(tls["ca"]), (tls["certificate"], tls["key"])
+    orthanc.http.auth = "node", "right"
+    good = {
+        "name": "PACS",
+        "url": f"{orthanc.url}/dicom-web/",
+        "username": "node",
+        "password": "right",
+        "tls": tls,
+    }
+    others = [good | {"name": "password", "password": "wrong"}, good | {"name": "trust", "tls": None}]
+    with Site(tmp_path, load_analyser, destinations=[good, *others]) as site:
+        with orthanc:
+            lines, all_answer = check_config(site.config)
+        assert not all_answer
+        assert [line.split("): ")[1][:16] for line in lines[-3:]] == [
+            "answers",
+            "FAILED: HTTP 401",
+            "FAILED: TLS fail",
+        ]
+        site.send(series := images())
+        site.settle(delivered=False)
+        wait_until(lambda: all(queue.error for queue in site.records.queues()), "attempts")
+        with orthanc:
+            site.pass_time(60)
+            wait_until(
+                lambda: not site.queue().pending and site.queue("password").error == "HTTP 401", "delivery"
+            )
+            results = orthanc.datasets()
+        assert [evidence(report) for report in reports(results)] == [uids(series)]
+        assert [(queue.pending, queue.parked) for queue in site.records.queues()[1:]] == [
+            (len(results), 0)
+        ] * 2
+
+
+def test_dicom_tls_with_orthanc_in_both_directions(tmp_path):
+    keys = make_certificates(tmp_path / "keys", "orthanc", "node")
+    orthanc = Orthanc(
+        tmp_path / "orthanc",
+        DicomTlsEnabled=True,
+        DicomTlsCertificate=str(keys / "orthanc.crt"),
+        DicomTlsPrivateKey=str(keys / "orthanc.key"),
+        DicomTlsTrustedCertificates=str(keys / "ca.crt"),
+    )
+    tls = {"ca": keys / "ca.crt", "certificate": keys / "node.crt", "key": keys / "node.key"}
+    with Site(tmp_path, listen={"tls": tls}, destinations=[peer(orthanc.port, tls=tls)]) as site:
+        node = {"AET": "SCOUTMARK", "Host": "127.0.0.1", "Port": site.port, "UseDicomTls": True}
+        orthanc.settings |= {
+            "DicomModalities": {"scoutmark": node},
+            "LuaScripts": [str(RULES / "scoutmark.lua")],
+        }
+        with orthanc:
+            identity = "+tls", keys / "node.key", keys / "node.crt", "+cf", keys / "ca.crt"
+            run(
+                "storescu",
+                *identity,
+                "127.0.0.1",
+                orthanc.port,
+                *save_datasets(images(), tmp_path / "series"),
+            )
+            wait_until(lambda: len(site.spooled()) == 6, "Orthanc to forward the series")
+            site.settle()
+            assert len(orthanc.datasets()) == 8
