@@ -13,7 +13,7 @@ VAULT_ELONGATIONS = (1.07, 1.55)  # a head is longer than wide; a sphere is not
 CROWN_RADIUS_MM = 55.0  # about the head's axis: arms above the head pass outside it
 CROWN_SHARES = (0.2, 0.7)  # of that disc, between which a dome's area grows in a straight line
 CROWN_RISES_MM = (5.0, 28.0)  # over those shares: a flat end is quicker, a limb that fades slower
-#: Depths below the top, and the least and most of the vault's area there: fading limbs and large spheres fail.
+#: Depths below the top, and the least and most of the vault's area there. Fading limbs and spheres fail.
 DOME = ((12.0, 0.1, 0.5), (25.0, 0.35, 0.75), (45.0, 0.65, 0.98), (140.0, 0.6, 1.1))
 GOES_ON_MM = 230.0  # below the top: a test object has ended by then
 MIN_NECK_SHARE = 0.3  # of the vault's area
@@ -21,7 +21,7 @@ FACE_MM = (90.0, 190.0)  # below the top: sinuses, ears and mouth
 MIN_FACE_SEEN_MM = 140.0  # the upper part of a head alone is too like a test object
 DARK_RATIO = 0.6  # of the face's bright tissue
 MIN_FACE_MOTTLE = 0.1  # of the face's pixels are that dark
-TOP_DOUBT_MM = 6.0  # 95 % of the errors on the training and calibration subjects
+TOP_DOUBT_MM = 6.0  # covers 95 % of the errors on the training and calibration subjects
 HEAD_TRUST_MM = 130.0  # as much as this length of typical head slices earns
 
 NECK_MM2 = (6_000.0, 30_000.0)

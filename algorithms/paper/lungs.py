@@ -32,7 +32,10 @@ MAX_APEX_SPREAD = 0.72  # lungs close in on the spine at the apex, and run down 
 MIN_BASE_SPREAD = 0.85
 MIN_APEX_TAPER_MM = 25.0  # from three quarters to a quarter; the flat end of a test object's cavity is less
 MIN_BASE_TAPER_MM = 10.0
-APEX_DOUBT_MM = 4.0  # these three are 95 % of the errors on the training and calibration subjects
+MAX_TAIL_MM = 65.0  # over which the lower half of the area runs out
+MAX_REGROWTH = 0.02  # of the largest cross-section, within that tail
+MAX_BASE_CORE = 0.4  # the base is a thin crescent along the ribs
+APEX_DOUBT_MM = 4.0  # these three cover 95 % of the errors on the training and calibration subjects
 BASE_DOUBT_MM = 9.0
 CUT_BASE_DOUBT_MM = 16.0
 WHOLE_LUNG_MM = 90.0  # with less of the base in view, the largest cross-section is probably not
@@ -44,13 +47,14 @@ class Lungs:
 
     area_mm2: Floats
     spread_mm: Floats  #: root mean square distance from the chest's centre
+    core_share: Floats  #: of the lungs' pixels, with lung on all four sides
 
     @property
     def widest(self) -> int:
         return int(self.area_mm2.argmax())
 
     def reversed(self) -> "Lungs":
-        return Lungs(self.area_mm2[::-1], self.spread_mm[::-1])
+        return Lungs(self.area_mm2[::-1], self.spread_mm[::-1], self.core_share[::-1])
 
 
 def find_lungs(profile: Profile) -> Lungs | None:
@@ -80,11 +84,12 @@ def find_lungs(profile: Profile) -> Lungs | None:
     padded = np.pad(lungs[near], ((1, 1), (0, 0), (0, 0)))
     around = grown(lungs[near]) | padded[2:] | padded[:-2]
     air = np.maximum(lungs[near], around * np.clip(1 - sections.levels[near] / (WALL_RATIO * wall), 0, 1))
-    area, spread = np.zeros((2, len(lungs)))
+    area, spread, core = np.zeros((3, len(lungs)))
     area[near] = air.sum((1, 2)) * np.prod(profile.pixel_mm)
     spread[near] = np.sqrt((air * (x**2 + y**2)).sum((1, 2)) / np.maximum(air.sum((1, 2)), 1))
+    core[near] = (~grown(~lungs[near])).sum((1, 2)) / np.maximum(lungs[near].sum((1, 2)), 1)
     length = np.count_nonzero(area > TAPER_SHARE * area.max()) * profile.step_mm / size
-    return Lungs(area, spread) if LUNG_LENGTHS_MM[0] <= length <= LUNG_LENGTHS_MM[1] else None
+    return Lungs(area, spread, core) if LUNG_LENGTHS_MM[0] <= length <= LUNG_LENGTHS_MM[1] else None
 
 
 def _widest_pair(profile: Profile) -> tuple[int, Mask] | None:
@@ -155,9 +160,22 @@ def lung_base(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
     """The lungs' lower end, and whether its shape alone shows that it is the base."""
     end, widest = _end(profile, lungs, 1), lungs.widest
     depth = profile.falls_to(lungs.area_mm2, BASE_SHARE * lungs.area_mm2[widest], widest, 1)
-    if end is None or depth is None or end[0] < MAX_APEX_SPREAD:
+    if end is None or depth is None or end[0] < MAX_APEX_SPREAD or _ends_in_gas(profile, lungs, depth):
         return None, False
     whole = depth - profile.depth_mm[0] > WHOLE_LUNG_MM * profile.scale.body
     return profile.level(depth, BASE_DOUBT_MM if whole else CUT_BASE_DOUBT_MM), end[
         0
     ] > MIN_BASE_SPREAD and end[1] > MIN_BASE_TAPER_MM
+
+
+def _ends_in_gas(profile: Profile, lungs: Lungs, base_mm: float) -> bool:
+    """A diaphragm thinner than a pixel joins lung and stomach. The area then lingers, or ends in a lump."""
+    lower = profile.between(profile.depth_mm[lungs.widest], base_mm)
+    shares = lungs.area_mm2[lower] / lungs.area_mm2[lungs.widest]
+    lowest = np.minimum.accumulate(shares)
+    tail = lowest < 0.5
+    return bool(
+        (shares - lowest)[tail].max(initial=0) > MAX_REGROWTH
+        or tail.sum() * profile.step_mm > MAX_TAIL_MM * profile.scale.body
+        or profile.at(lungs.core_share, base_mm) > MAX_BASE_CORE
+    )
