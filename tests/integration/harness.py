@@ -145,6 +145,9 @@ class Site:
     def spooled(self):
         return list((self.data / "spool").glob("*.dcm"))
 
+    def acknowledged(self):
+        return self.records._database.rows("SELECT count(*) FROM images")[0][0]
+
     def received(self, datasets):
         """What `site_with_pacs`'s storescp has been sent for the study, oldest first, doubles included."""
         study = datasets[0].StudyInstanceUID

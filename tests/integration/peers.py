@@ -29,7 +29,7 @@ class Orthanc:
         if not DICOMWEB_PLUGIN.exists():
             pytest.skip("needs Orthanc's DICOMweb plugin")
         self.folder, self.port, self.http_port = folder, free_port(), free_port()
-        self.url = f"{'https' if settings.get('SslEnabled') else 'http'}://127.0.0.1:{self.http_port}"
+        self.url = f"http://127.0.0.1:{self.http_port}"
         self.settings = {
             "StorageDirectory": str(folder / "storage"),
             "IndexDirectory": str(folder / "storage"),

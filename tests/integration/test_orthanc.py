@@ -41,7 +41,7 @@ def test_scanner_to_orthanc_to_scoutmark_and_back(tmp_path):
                 orthanc.port,
                 *save_datasets(study, tmp_path / "study"),
             )
-            wait_until(lambda: len(site.spooled()) == 12, "Orthanc to forward the study")
+            wait_until(lambda: site.acknowledged() == 12, "Orthanc to forward the study")
             site.settle(3)
             results = [each for each in orthanc.datasets() if each.Modality != "MR"]
             assert [evidence(report) for report in reports(results)] == [uids(localizer)]
@@ -57,51 +57,31 @@ def test_scanner_to_orthanc_to_scoutmark_and_back(tmp_path):
     assert uids(read_folder(tmp_path / "scanner")) == uids(results)
 
 
-def test_stow_over_tls_with_a_password_waits_out_an_outage(tmp_path):
-    keys = make_certificates(tmp_path / "keys", "orthanc", "node")
-    (keys / "both.pem").write_text((keys / "orthanc.key").read_text() + (keys / "orthanc.crt").read_text())
-    orthanc = Orthanc(
-        tmp_path / "orthanc",
-        SslEnabled=True,
-        SslCertificate=str(keys / "both.pem"),
-        SslVerifyPeers=True,
-        SslTrustedClientCertificates=str(keys / "ca.crt"),
-        AuthenticationEnabled=True,
-        RegisteredUsers={"node": "right"},
-    )
-    tls = {"ca": keys / "ca.crt", "certificate": keys / "node.crt", "key": keys / "node.key"}
-    orthanc.http.verify, orthanc.http.cert = str(tls["ca"]), (tls["certificate"], tls["key"])
+def test_stow_with_a_password_waits_out_an_outage(tmp_path):
+    """Without TLS, on which Debian's Orthanc 1.10.1 crashes. test_senders.py has STOW-RS over TLS."""
+    orthanc = Orthanc(tmp_path / "orthanc", AuthenticationEnabled=True, RegisteredUsers={"node": "right"})
     orthanc.http.auth = "node", "right"
-    good = {
-        "name": "PACS",
-        "url": f"{orthanc.url}/dicom-web/",
-        "username": "node",
-        "password": "right",
-        "tls": tls,
-    }
-    others = [good | {"name": "password", "password": "wrong"}, good | {"name": "trust", "tls": None}]
-    with Site(tmp_path, load_analyser, destinations=[good, *others]) as site:
+    good = {"name": "PACS", "url": f"{orthanc.url}/dicom-web/", "username": "node", "password": "right"}
+    with Site(
+        tmp_path, load_analyser, destinations=[good, good | {"name": "OTHER", "password": "wrong"}]
+    ) as site:
         with orthanc:
             lines, all_answer = check_config(site.config)
-        assert not all_answer
-        assert [line.split("): ")[1][:16] for line in lines[-3:]] == [
-            "answers",
-            "FAILED: HTTP 401",
-            "FAILED: TLS fail",
-        ]
+        assert ([line.split("): ")[1] for line in lines[-2:]], all_answer) == (
+            ["answers", "FAILED: HTTP 401"],
+            False,
+        )
         site.send(series := images())
         site.settle(delivered=False)
-        wait_until(lambda: all(queue.error for queue in site.records.queues()), "attempts")
+        wait_until(lambda: all(queue.error == "no connection" for queue in site.records.queues()), "attempts")
         with orthanc:
             site.pass_time(60)
             wait_until(
-                lambda: not site.queue().pending and site.queue("password").error == "HTTP 401", "delivery"
+                lambda: not site.queue().pending and site.queue("OTHER").error == "HTTP 401", "delivery"
             )
             results = orthanc.datasets()
         assert [evidence(report) for report in reports(results)] == [uids(series)]
-        assert [(queue.pending, queue.parked) for queue in site.records.queues()[1:]] == [
-            (len(results), 0)
-        ] * 2
+        assert (site.queue("OTHER").pending, site.queue("OTHER").parked) == (len(results), 0)
 
 
 def test_dicom_tls_with_orthanc_in_both_directions(tmp_path):
@@ -129,6 +109,6 @@ def test_dicom_tls_with_orthanc_in_both_directions(tmp_path):
                 orthanc.port,
                 *save_datasets(images(), tmp_path / "series"),
             )
-            wait_until(lambda: len(site.spooled()) == 6, "Orthanc to forward the series")
+            wait_until(lambda: site.acknowledged() == 6, "Orthanc to forward the series")
             site.settle()
             assert len(orthanc.datasets()) == 8

@@ -7,9 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from plugin.config import Destination
+from plugin.config import Destination, ListenTls
 from plugin.node.senders import Unreachable, outcome_of, sender_for
-from tests.integration.peers import silent_port
+from plugin.node.tls import server_context
+from tests.integration.peers import make_certificates, silent_port
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ def test_dicom_statuses(state, statuses):
 
 
 @contextmanager
-def web_server(code, body="", **headers):
+def web_server(code, body="", tls=None, **headers):
     seen = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -38,9 +39,11 @@ def web_server(code, body="", **headers):
             self.wfile.write(body.encode())
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = server_context(tls, "").wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/web", seen
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/web", seen
         finally:
             server.shutdown()
 
@@ -91,3 +94,12 @@ def test_stow_sends_its_token_and_ignores_the_environment_s_proxy(tmp_path, monk
         monkeypatch.setenv("no_proxy", "none.invalid")
         assert stow(url, tmp_path, token="abc") == "delivered"
     assert seen[0][1]["Authorization"] == "Bearer abc"
+
+
+def test_stow_shows_its_client_certificate(tmp_path):
+    keys = make_certificates(tmp_path / "keys", "node")
+    tls = {"ca": keys / "ca.crt", "certificate": keys / "node.crt", "key": keys / "node.key"}
+    with web_server(200, tls=ListenTls(**tls)) as (url, seen):
+        assert stow(url, tmp_path, tls={"ca": tls["ca"]}) == "unreachable"
+        assert stow(url, tmp_path, tls=tls) == "delivered"
+    assert len(seen) == 1
