@@ -60,7 +60,8 @@ def _image(image: Slice, number: int, common: dict[str, Any]) -> Dataset:
     dataset.SliceThickness = image.thickness_mm and round(image.thickness_mm, 6)
     stored = np.rint(image.pixels).clip(0, 2**16 - 1).astype(np.uint16)
     dataset.set_pixel_data(stored, "MONOCHROME2", 16, generate_instance_uid=False)
-    dataset.update(common)
+    for keyword, value in common.items():
+        setattr(dataset, keyword, value)
     dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
     dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
     return dataset

@@ -69,7 +69,7 @@ def run_demo(out: Path, *, web: bool) -> None:
         config = Config(
             data_dir=Path(data_dir),
             listen=Listen(port=0),
-            destinations=(Destination(ae_title="PACS", host=LOOPBACK, port=pacs_port),),
+            destinations=(Destination(name="PACS", ae_title="PACS", host=LOOPBACK, port=pacs_port),),
             web=Web(port=0) if web else None,
         )
         with Node(config) as node:
@@ -113,6 +113,9 @@ def _send(images: Sequence[Dataset], calling_title: str, node: Node) -> None:
     scanner = AE(calling_title)
     scanner.add_requested_context(MRImageStorage, ExplicitVRLittleEndian)
     association = scanner.associate(LOOPBACK, node.port, ae_title=node.config.listen.ae_title)
+    # pynetdicom's own thread polls for requests, and now and then takes the response that we wait for.
+    receive = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: receive(True) if block else (None, None)  # type: ignore[method-assign]
     try:
         for image in images:
             if not association.is_established or association.send_c_store(image).get("Status") != SUCCESS:

@@ -6,11 +6,11 @@ warnings print the value. Here a value that is absent, empty or invalid is simpl
 
 import math
 from collections.abc import Iterable
-from functools import cache
+from typing import cast
 
 from pydicom import Dataset
 from pydicom.charset import convert_encodings, decode_bytes
-from pydicom.datadict import DicomDictionary, keyword_dict
+from pydicom.datadict import dictionary_has_tag, dictionary_VR, keyword_dict
 from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.valuerep import TEXT_VR_DELIMS
 from pydicom.values import convert_SQ
@@ -84,18 +84,13 @@ def check_depth(elements: Iterable[RawDataElement | DataElement], room: int = MA
             check_depth(item.values(), room - 1)
 
 
-@cache
-def _sequence_tags() -> frozenset[int]:
-    return frozenset(tag for tag, entry in DicomDictionary.items() if entry[0] == "SQ")
-
-
 def _is_sequence(tag: int, vr: str | None) -> bool:
-    return vr == "SQ" or (vr in (None, "UN") and int(tag) in _sequence_tags())
+    return vr == "SQ" or (vr in (None, "UN") and dictionary_has_tag(tag) and dictionary_VR(tag) == "SQ")
 
 
 def _items(element: RawDataElement | DataElement) -> Iterable[Dataset]:
     if not _is_sequence(element.tag, element.VR) or not element.value:
         return ()
     if isinstance(element, DataElement):
-        return list(element.value)
+        return cast(Iterable[Dataset], element.value)
     return convert_SQ(element.value, element.is_implicit_VR, element.is_little_endian)

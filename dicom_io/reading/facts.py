@@ -38,6 +38,7 @@ class Facts:
     pixels: int = 0  #: in all frames
     planes: tuple[Plane, ...] = ()
     pixel_mm: float | None = None  #: the finest spacing
+    thickness_mm: float | None = None  #: of the first frame
     z_range_mm: tuple[float, float] | None = None
 
     def to_json(self) -> str:

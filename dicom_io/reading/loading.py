@@ -1,17 +1,19 @@
 """The images of one scan, decoded."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from pydicom.uid import MRImageStorage
 
-from algorithms.geometry import Slice
+from algorithms.geometry import Floats, Slice
 from dicom_io.reading.declared import read_declared
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.objects import DAMAGED, DicomObject, read_object
 from dicom_io.reading.parsing import parse_header, refusing
-from dicom_io.reading.pixels import Decoder, check_size, decode, to_signal
+from dicom_io.reading.pixels import Decoder, check_size, decode
+from dicom_io.reading.signal import to_signal, zero_the_air
 from dicom_io.scan import Scan, Source
 
 
@@ -92,42 +94,23 @@ def _images(files: Sequence[Path | DicomObject]) -> list[DicomObject]:
 
 def _decode_all(images: Sequence[DicomObject], decoder: Decoder) -> tuple[list[Slice], list[Source]]:
     slices, sources = [], []
-    negated: dict[str, list[Slice]] = {}
+    series: dict[tuple[str, bool], list[Floats]] = defaultdict(list)
     for image in images:
         facts, layout = image.facts, image.layout
         if layout is None or not any(frame.magnitude for frame in image.frames):
             continue
+        uids = facts.series_instance_uid, facts.sop_class_uid, facts.sop_instance_uid
         with _naming(image.path):
-            for number, (frame, stored) in enumerate(
-                zip(image.frames, decoder(image.path, layout), strict=True), 1
-            ):
-                if not frame.magnitude:
-                    continue
-                pixels = to_signal(stored, frame, layout.inverted)
-                slices.append(
-                    Slice(
-                        pixels,
-                        frame.origin_mm,
-                        frame.across,
-                        frame.down,
-                        frame.spacing_mm,
-                        frame.thickness_mm,
+            stored = decoder(image.path, layout)
+            for index, frame in enumerate(image.frames):
+                if frame.magnitude:
+                    pixels = to_signal(stored[index], frame, layout.inverted)
+                    geometry = frame.origin_mm, frame.across, frame.down, frame.spacing_mm, frame.thickness_mm
+                    slices.append(Slice(pixels, *geometry))
+                    sources.append(
+                        Source(*uids, None if facts.sop_class_uid == MRImageStorage else index + 1)
                     )
-                )
-                multi_frame = facts.sop_class_uid != MRImageStorage
-                sources.append(
-                    Source(
-                        facts.series_instance_uid,
-                        facts.sop_class_uid,
-                        facts.sop_instance_uid,
-                        number if multi_frame else None,
-                    )
-                )
-                if layout.inverted:
-                    negated.setdefault(facts.series_instance_uid, []).append(slices[-1])
-    for series in negated.values():
-        # Writers invert about different values, so the darkest pixel of the series is taken as no signal.
-        floor = min(each.pixels.min() for each in series)
-        for each in series:
-            each.pixels[...] -= floor
+                    series[facts.series_instance_uid, layout.inverted].append(pixels)
+    for (_, inverted), frames in series.items():
+        zero_the_air(frames, inverted)
     return slices, sources

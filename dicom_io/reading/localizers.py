@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from dicom_io.reading.facts import Facts
 
+THICKNESS_PER_PIXEL = 4.0  # a slice is coarse through its plane when this much thicker than a coarse pixel
+PROJECTION_MM = 30.0  # thicker images are slabs and projections of ducts or vessels
+
 
 @dataclass(frozen=True)
 class LocalizerRule:
@@ -32,6 +35,11 @@ def localizer_sign(images: Sequence[Facts], rule: LocalizerRule) -> str | None:
         return "name"
     if rule.several_planes and len({plane for image in images for plane in image.planes}) > 1:
         return "planes"
-    if rule.coarse_pixel_mm and any((image.pixel_mm or 0) >= rule.coarse_pixel_mm for image in images):
+    if rule.coarse_pixel_mm and any(_coarseness_mm(image) >= rule.coarse_pixel_mm for image in images):
         return "pixels"
     return None
+
+
+def _coarseness_mm(image: Facts) -> float:
+    thickness = image.thickness_mm or 0.0
+    return max(image.pixel_mm or 0.0, thickness / THICKNESS_PER_PIXEL if thickness < PROJECTION_MM else 0.0)

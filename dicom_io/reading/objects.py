@@ -90,6 +90,7 @@ def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
         pixels=layout.pixels if layout else 0,
         planes=tuple(sorted({frame.plane for frame in frames})),
         pixel_mm=min((min(frame.spacing_mm) for frame in frames), default=None),
+        thickness_mm=frames[0].thickness_mm if frames else None,
         z_range_mm=(min(z_ranges)[0], max(high for _, high in z_ranges)) if z_ranges else None,
     )
     return facts, layout, frames

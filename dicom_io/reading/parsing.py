@@ -144,6 +144,9 @@ def _parse(
                 raise UnreadableError(f"it is damaged, or has more than {MAX_ELEMENTS:,} elements")
     except (OSError, EOFError, struct.error):
         pass  # The file ends too soon. What came before still tells which scan it belongs to.
+    last = elements[-1] if elements else None
+    if isinstance(last, RawDataElement) and len(last.value or b"") < last.length < UNDEFINED_LENGTH:
+        elements.pop()  # half a value is a wrong value
     return elements, following
 
 

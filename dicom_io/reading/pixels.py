@@ -1,17 +1,20 @@
-"""Stored pixels to signal."""
+"""The stored values of an object's frames, in any transfer syntax."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from pydicom import config, uid
-from pydicom.pixels import get_decoder
+from pydicom.encaps import generate_frames
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import _get_jpg_parameters
 
-from algorithms.geometry import Floats
-from dicom_io.reading.frames import Frame
 from dicom_io.reading.limits import MAX_FRAME_SIDE, MAX_FRAMES, MAX_HEADER_BYTES, MAX_PIXELS, UnreadableError
 from dicom_io.reading.parsing import UNDEFINED_LENGTH, Header, PixelData, read_pixel_bytes, refusing
 
@@ -27,7 +30,6 @@ CODECS: dict[str, str] = {
     uid.JPEG2000: "pillow",
     uid.JPEGBaseline8Bit: "pillow",
 }
-MAX_SIGNAL = 1e15  # its square, summed over a scan, still fits float32
 DAMAGED_PIXELS = "its pixel data is damaged"
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
 _TRUNCATED = "it is truncated: its pixel data is incomplete"
@@ -127,6 +129,10 @@ def _coded(path: Path, layout: Layout) -> Iterator[NDArray[Any]]:
     data = read_pixel_bytes(path, layout.pixel_data, most)
     if _END_OF_FRAGMENTS not in data:
         raise UnreadableError(_TRUNCATED)
+    for stream in islice(generate_frames(data, number_of_frames=layout.frames), layout.frames):
+        # A codec trusts the stream's own size, and so would allocate past every limit.
+        if _coded_size(stream, layout) != (layout.columns, layout.rows, 1):
+            raise UnreadableError(f"{DAMAGED_PIXELS}, or not of the size that the header gives")
     decoded = get_decoder(layout.transfer_syntax_uid).iter_array(
         data,
         decoding_plugin=CODECS[layout.transfer_syntax_uid],
@@ -139,15 +145,14 @@ def _coded(path: Path, layout: Layout) -> Iterator[NDArray[Any]]:
         pixel_representation=int(layout.signed),
         photometric_interpretation="MONOCHROME2",
     )
-    return (values for _, (values, _) in zip(range(layout.frames), decoded, strict=False))
+    return (values for values, _ in islice(decoded, layout.frames))
 
 
-def to_signal(stored: NDArray[Any], frame: Frame, inverted: bool) -> Floats:
-    """Rescaled float32 values. A MONOCHROME1 frame is negated, and the caller moves its floor to zero."""
-    if max(abs(frame.slope) * 2.0 ** (8 * stored.itemsize), abs(frame.intercept)) > MAX_SIGNAL:
-        raise UnreadableError("its Rescale Slope or Rescale Intercept is out of range")
-    values = stored.astype(np.float32)
-    if frame.slope != 1 or frame.intercept:
-        values *= frame.slope
-        values += frame.intercept
-    return np.negative(values, out=values) if inverted else values
+def _coded_size(stream: bytes, layout: Layout) -> tuple[int | None, ...]:
+    """Columns, rows and components."""
+    if layout.transfer_syntax_uid == uid.RLELossless:
+        return layout.columns, layout.rows, 1  # it states none
+    if CODECS[layout.transfer_syntax_uid] == "pillow":
+        with Image.open(BytesIO(stream), formats=("JPEG", "JPEG2000")) as image:
+            return *image.size, len(image.getbands())
+    return tuple(map(_get_jpg_parameters(stream).get, ("width", "height", "components")))

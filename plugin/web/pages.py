@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 import jinja2
+from markupsafe import Markup
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -70,7 +71,7 @@ class _Pages:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.filters.update(moment=_moment, acquired=_acquired)
+        self._templates.filters.update(moment=_moment, iso_moment=_iso_moment)
         self._templates.globals.update(
             advisory=ADVISORY,
             landmark_words=LANDMARK_WORDS,
@@ -116,7 +117,7 @@ class _Pages:
             scan=record,
             result=json.loads(files["result.json"].read_bytes()) if "result.json" in files else None,
             pictures=[picture for picture in self._node.records.pictures(record.id) if picture[0] in files],
-            downloads=[name for name in files if not name.endswith(".png")],
+            downloads=sorted((name for name in files if not name.endswith(".png")), key=_reports_first),
             deliveries=self._node.records.deliveries(record.id),
         )
 
@@ -178,13 +179,18 @@ def _files(record: "ScanRecord") -> dict[str, Path]:
         return {}
 
 
+def _reports_first(name: str) -> tuple[bool, str]:
+    return not name.startswith(("report", "result", "summary")), Path(name).stem
+
+
 def _number(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
-def _moment(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
+def _moment(seconds: float) -> Markup:
+    return _iso_moment(datetime.fromtimestamp(seconds).isoformat())
 
 
-def _acquired(iso: str) -> str:
-    return iso[:19].replace("T", " ").removeprefix("0001-01-01 ")
+def _iso_moment(iso: str) -> Markup:
+    day = "" if iso.startswith("0001") else iso[:10]  # the header had a time, and no valid date
+    return Markup('<span class="date">{}</span> {}').format(day, iso[11:19])

@@ -108,6 +108,11 @@ def test_names_of_other_series(name):
     assert localizer_sign([series(1, series_description=name)], LocalizerRule()) is None
 
 
+@pytest.mark.parametrize(("thickness_mm", "sign"), [(10, None), (20, "pixels"), (50, None)])
+def test_thick_slices_are_coarse_and_slabs_are_not(thickness_mm, sign):
+    assert localizer_sign([series(1, thickness_mm=thickness_mm)], LocalizerRule()) == sign
+
+
 def test_each_sign_can_be_switched_off():
     images = [series(1, series_description="Scout", pixel_mm=7.8), series(1, plane="coronal")]
     assert localizer_sign(images, LocalizerRule(names=("SCOUT",))) == "name"
@@ -123,5 +128,5 @@ def test_real_series_are_one_scan_each_and_localizers_are_known(shared):
     assert len(groups) == 14
     for group in groups:
         [name] = {paths[index].parent.name for index in group}
-        diagnostic = name.startswith("x-") or name == "philips-achieva-phantom-1slice"  # "ACR SAG T1"
+        diagnostic = name.startswith("x-")
         assert (localizer_sign([facts[index] for index in group], LocalizerRule()) is None) == diagnostic

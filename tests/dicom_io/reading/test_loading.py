@@ -85,6 +85,22 @@ def test_monochrome1_is_bright_where_there_is_signal(tmp_path):
     assert_same(load(images, tmp_path).slices, [replace(s, pixels=s.pixels - darkest) for s in expected])
 
 
+def test_an_offset_that_makes_air_negative_is_removed(tmp_path):
+    darkest = min(each.pixels.min() for each in slices())
+    expected = [replace(each, pixels=each.pixels - darkest) for each in slices()]
+    assert_same(load(classic(RescaleSlope=1, RescaleIntercept=-1024), tmp_path).slices, expected)
+
+
+def test_negative_padding_and_ringing_are_no_signal(tmp_path):
+    images, expected = classic(), slices()
+    for image, clean in zip(images, expected, strict=True):
+        stored = image.pixel_array.astype("i2")
+        stored[:12], stored[12, 0] = -32768, -9
+        clean.pixels[:12] = clean.pixels[12, 0] = 0
+        image.set_pixel_data(stored, "MONOCHROME2", 16)
+    assert_same(load(images, tmp_path).slices, expected)
+
+
 def test_overlay_bits_are_no_signal(tmp_path):
     images = classic()
     for image in images:
@@ -188,4 +204,6 @@ def test_real_series_give_the_pixels_that_pydicom_gives(shared):
         for found, source in zip(scan.slices, scan.sources, strict=True):
             stored = originals[source.sop_instance_uid].pixel_array
             stored = stored[source.frame_number - 1] if source.frame_number else stored
-            np.testing.assert_allclose(found.pixels / found.pixels.max(), stored / stored.max(), atol=1e-6)
+            np.testing.assert_allclose(
+                found.pixels / found.pixels.max(), stored.clip(0) / stored.max(), atol=1e-6
+            )

@@ -175,6 +175,17 @@ def test_a_deflate_bomb_is_never_inflated(tmp_path, place):
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize(("program", "marker"), [("dcmcjpeg", b"\xff\xc3"), ("dcmcjpls", b"\xff\xf7")])
+def test_a_compressed_frame_larger_than_its_header_says(tmp_path, program, marker):
+    [path] = save_datasets(classic(["axial"]), tmp_path)
+    run(program, path, coded := tmp_path / "coded")
+    whole = coded.read_bytes()
+    size = whole.index(marker) + 5
+    coded.write_bytes(whole[:size] + b"\xf0\x00" * 2 + whole[size + 4 :])
+    with pytest.raises(UnreadableError, match="not of the size that the header gives"):
+        load_scan([coded])
+
+
 def test_a_codec_that_crashes_costs_only_its_scan(tmp_path):
     [path] = save_datasets(classic(["axial"]), tmp_path)
     run("dcmcjpeg", path, good := tmp_path / "good")

@@ -1,0 +1,102 @@
+"""dcmtk's storescu sends to a real node, and dcmtk's storescp gets the results."""
+
+import json
+import subprocess
+import sys
+from collections import defaultdict
+
+import pydicom
+import pytest
+from pydicom.uid import Comprehensive3DSRStorage, SecondaryCaptureImageStorage
+
+from algorithms.simulation.patient import simulated_scan
+from dicom_io.simulated import mr_datasets, save_datasets
+from plugin.config import Config, Destination, Listen
+from plugin.node.node import Node
+from tests.integration.tools import dciodvfy_errors, run, storescp, tool, wait_until
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydicom")
+BODIES = ("xcat_mesh50", "head_fnndsc")
+
+
+def round_trip(folders, scratch, expected_scans):
+    """Send each folder on an association of its own. Returns the node's records, and what came back."""
+    with storescp(scratch / "pacs") as port:
+        pacs = Destination(ae_title="PACS", host="127.0.0.1", port=port)
+        with Node(Config(data_dir=scratch / "data", listen=Listen(port=0), destinations=(pacs,))) as node:
+            for folder in folders:
+                # --propose-lossless, since storescu cannot decompress; --required, for the Raw Data class.
+                options = ["--required", "--propose-lossless", "--scan-directories", "--call", "SCOUTMARK"]
+                run("storescu", *options, "127.0.0.1", node.port, folder)
+
+            def finished():
+                scans = node.records.scans() + node.records.scans(state="skipped")
+                idle = not node.records.scan_counts()["waiting"] and all(
+                    s.delivery != "pending" for s in scans
+                )
+                return idle and len(scans) >= expected_scans and scans
+
+            scans = wait_until(finished, "the results", deadline_s=600)
+    return scans, sorted((scratch / "pacs").iterdir())
+
+
+def check_outputs(paths, folders, scratch):
+    """Each folder's study got a report and pictures, under its own patient, that other tools accept."""
+    studies = defaultdict(list)
+    for path in paths:
+        assert dciodvfy_errors(path) == []
+        dataset = pydicom.dcmread(path)
+        if dataset.SOPClassUID == Comprehensive3DSRStorage:
+            assert "POSITION" in run("dsrdump", path).stdout
+        else:
+            run("dcm2pnm", path, scratch / "picture.ppm")
+        studies[dataset.StudyInstanceUID].append(dataset)
+    sources = [pydicom.dcmread(next(folder.iterdir()), stop_before_pixels=True) for folder in folders]
+    assert set(studies) == {source.StudyInstanceUID for source in sources}
+    for source in sources:
+        results = studies[source.StudyInstanceUID]
+        classes = [result.SOPClassUID for result in results]
+        scans = sum(other.StudyInstanceUID == source.StudyInstanceUID for other in sources)
+        assert classes.count(Comprehensive3DSRStorage) == scans <= classes.count(SecondaryCaptureImageStorage)
+        for keyword in ("PatientID", "PatientName", "AccessionNumber"):
+            assert {str(result.get(keyword)) for result in results} == {str(source.get(keyword, ""))}
+
+
+@pytest.mark.parametrize("name", ["storescu", "storescp", "echoscu"])
+def test_the_tools_are_dcmtk(name):
+    assert "$dcmtk" in run(name, "--version").stdout
+
+
+def test_a_simulated_patient_who_was_typed_wrongly(tmp_path):
+    simulated = simulated_scan("prescan", actual="FFS", declared="HFS")
+    save_datasets(mr_datasets(simulated.slices, "HFS"), tmp_path / "sent")
+    [scan], received = round_trip([tmp_path / "sent"], tmp_path, 1)
+    assert (scan.verdict, scan.entry, scan.delivery) == ("CHECK POSITION", "feet_first", "delivered")
+    check_outputs(received, [tmp_path / "sent"], tmp_path)
+
+
+def test_pre_scans_of_real_bodies(shared, tmp_path):
+    tool("storescu")
+    render = [sys.executable, shared / "scoring/render.py", shared / "bodies", tmp_path, "--only", *BODIES]
+    subprocess.run(render, check=True)
+    cases = [case for case in json.loads((tmp_path / "truth.json").read_text()) if case["kind"] == "prescan"]
+    assert {case["source"] for case in cases} == {"ct", "mr"}
+    folders = [tmp_path / "dicom" / case["case"] for case in cases]
+    scans, received = round_trip(folders, tmp_path, len(cases))
+    assert [(scan.state, scan.delivery) for scan in scans] == [("located", "delivered")] * len(cases)
+    check_outputs(received, folders, tmp_path)
+    results = [json.loads((scan.folder / "result.json").read_text()) for scan in scans]
+    for case in cases:
+        [result] = (each for each in results if each["study_instance_uid"] == case["study_instance_uid"])
+        assert result["position"]["mismatch"] in (None, case["actual"] != case["declared"])
+
+
+def test_every_real_series(shared, tmp_path):
+    folders = sorted(path for path in (shared / "localizers").iterdir() if path.is_dir())
+    localizers = [folder for folder in folders if not folder.name.startswith("x-")]
+    scans, received = round_trip(folders, tmp_path, len(folders) - 1)
+    assert sorted(scan.delivery for scan in scans if scan.state != "skipped") == ["delivered"] * len(
+        localizers
+    )
+    assert "CHECK POSITION" not in {scan.verdict for scan in scans}
+    check_outputs(received, localizers, tmp_path)
