@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import mean, median
 from typing import get_args
@@ -116,7 +117,9 @@ def score_people(cases: Iterator[Case], models: Models) -> Tally:
     return tally
 
 
-def people_rows(tally: Tally) -> Iterator[Row]:
+def people_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
+    tally = score_people(cases, models)
+
     def summary(name: str, form: str) -> str:
         if not tally[name]:
             return "none"
@@ -132,7 +135,7 @@ def people_rows(tally: Tally) -> Iterator[Row]:
             yield f"Outline error, {tissue}, {method}", summary(f"{tissue} {method}", "{:.3f} mm"), note
 
 
-def height_row(cases: Iterator[Case], models: Models) -> Row:
+def height_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
     errors_mm = []
     for case in cases:
         body, levels = (
@@ -141,11 +144,8 @@ def height_row(cases: Iterator[Case], models: Models) -> Row:
         )
         height_mm = 1000 * body.height_m.value if body and body.height_m else math.inf
         errors_mm.append(abs(height_mm - (levels["head_top"] - levels["foot_end"])))
-    return (
-        "Height of `xcat_mesh50`",
-        f"{max(errors_mm):.1f} mm off (worst of {len(errors_mm)})",
-        "at most 15 mm",
-    )
+    measured = f"{max(errors_mm):.1f} mm off (worst of {len(errors_mm)})"
+    yield "Height of `xcat_mesh50`", measured, "at most 15 mm"
 
 
 def shape_rows() -> Iterator[Row]:
@@ -174,14 +174,15 @@ def shape_rows() -> Iterator[Row]:
 def time_rows(models: Models) -> Iterator[Row]:
     """CPU time, as the median of runs that take turns."""
     slices = simulated_scan("prescan").slices
-    stack, anatomy = build_stack(slices), analyse(slices, Declared("HFS"), models, COIL_MM).anatomy
-    assert stack is not None
+    stack, result = build_stack(slices), analyse(slices, Declared("HFS"), models, COIL_MM)
+    if stack is None or result.body is None:
+        raise SystemExit(f"The simulated pre-scan got no body model to time: {result.reason}")
     with tempfile.TemporaryDirectory() as scratch:
         files = save_datasets(mr_datasets(slices, position="HFS"), Path(scratch))
         jobs: list[Callable[[], object]] = [
             lambda: load_scan(files),
             lambda: analyse(slices, Declared("HFS"), models, COIL_MM),
-            lambda: measure_body(stack, anatomy, Declared("HFS"), COIL_MM),
+            lambda: measure_body(stack, result.anatomy, Declared("HFS"), COIL_MM),
         ]
         runs = [[_seconds(job) for job in jobs] for _ in range(TIMED_RUNS)]
     reading, analysis, body = map(median, zip(*runs, strict=True))
@@ -208,9 +209,10 @@ def main() -> None:
     models, people = load_models(), TEST_SUBJECTS if args.people == "test" else CALIBRATION_SUBJECTS
     held_out = prescans(args.shared, lambda entry: entry["subject"] in people, args.repeats, args.seed)
     phantom = prescans(args.shared, lambda entry: entry["id"] == "xcat_mesh50", args.repeats, args.seed)
-    rows = [*people_rows(score_people(held_out, models)), height_row(phantom, models)]
-    for row in [("Figure", "Measured", "Target"), ("---",) * 3, *rows, *shape_rows(), *time_rows(models)]:
-        print("|", " | ".join(row), "|")
+    header = [("Figure", "Measured", "Target"), ("---", "---", "---")]
+    parts = people_rows(held_out, models), height_rows(phantom, models), shape_rows(), time_rows(models)
+    for row in chain(header, *parts):
+        print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -146,7 +146,7 @@ def _in_coil(
     if span is None and name == "neck" and neck is not None:
         span = (float(neck[2]), float(neck[2]))
     if span is not None:
-        return span[0] < coil[1] and coil[0] < span[1]
+        return bool(span[0] < coil[1] and coil[0] < span[1])
     others = span_of(anatomy, [other for other in REGIONS if other != name])
     if others is None:
         return None

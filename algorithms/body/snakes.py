@@ -27,8 +27,7 @@ from algorithms.geometry import Floats
 
 SAMPLES_PER_SPAN = 2
 TENSION = 0.001  # per span; more would shrink a thin limb
-RIGIDITY = 0.01  # per span; evens out the voxels' steps, and lets the curve into an armpit
-REACH_VOXELS = 2  # of the distance map, to either side of an edge: more than a body moves between levels
+RIGIDITY = 0.002  # per span; evens out the voxels' steps, and lets the curve into an armpit
 FLAT_SLOPE = 0.3  # a distance map that is flatter than this points nowhere
 GRADIENT_SIGMA_VOXELS = 0.8
 GRADIENT_STEP = 1.0  # voxels squared; stable for an edge that is at least one voxel wide
@@ -70,16 +69,12 @@ def snake_with(spans: int, tension: float = TENSION, rigidity: float = RIGIDITY)
 def distance_force(shares: Floats) -> Force:
     """From the potential d^2 / 2, with d the signed distance to the edge of `shares[level, row, column]`.
 
-    Each dilation or erosion of the shares is the same edge, moved by one voxel, so that their sum is a
-    distance map which keeps the edge's place within its voxel. It counts city blocks; dividing by its slope
-    makes the force Euclidean.
+    The dilation and the erosion of the shares are the same edge, moved by a voxel either way, so the sum of
+    the three is a distance map that keeps the edge's place within its voxel. It reaches a voxel and a half,
+    which is more than a tracked part moves. It counts city blocks; dividing by its slope makes the force
+    Euclidean.
     """
-    distance = shares - np.float32(REACH_VOXELS + 0.5)
-    wider = narrower = shares
-    for _ in range(REACH_VOXELS):
-        wider, narrower = grow(wider), shrink(narrower)
-        distance += wider
-        distance += narrower
+    distance = grow(shares) + shares + shrink(shares) - np.float32(1.5)
 
     def force(levels: NDArray[np.intp], samples: Floats) -> Floats:
         value, slope = _interpolate(distance, levels, samples)

@@ -31,7 +31,7 @@ LIKE_BOX_VOXELS = 1.5  # a part that moves further is beyond the force's reach
 LIKE_LENGTH_RATIO = 0.08
 LONGEST_TRACK = 8  # levels; a new start spreads the control points evenly again
 STEPS = 3  # the distance force reaches the edge in two
-LOST_VOXELS = 0.15  # mean distance between a snake and its contour, judged by their areas
+LOST_VOXELS = 0.05  # mean distance between a snake and its contour, judged by their areas
 
 
 def trace_outlines(

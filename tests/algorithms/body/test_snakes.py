@@ -40,7 +40,7 @@ def test_without_a_force_a_circle_shrinks_at_the_analytic_rate():
 
 
 @pytest.mark.parametrize("force", [distance_force, gradient_force])
-@pytest.mark.parametrize("start", [10.5, 14.0])
+@pytest.mark.parametrize("start", [11.0, 13.6])
 def test_either_force_pulls_a_snake_to_the_edge_from_both_sides(force, start):
     disc = np.clip(12.8 - np.hypot(*(np.indices((41, 41)) - 20)), 0, 1).astype(np.float32)[None]
     snake = snake_with(16)
