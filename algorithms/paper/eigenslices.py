@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from algorithms.geometry import Floats
 from algorithms.paper.sections import FULL_SIGNAL
@@ -55,7 +56,7 @@ def thumbnails(levels: Floats, pixel_mm: tuple[float, float], centre_mm: Floats,
     return np.asarray(shares[1] @ filled @ shares[0].T)
 
 
-def fit(images: Floats, classes: Floats, components: int = COMPONENTS) -> Eigenslices:
+def fit(images: Floats, classes: NDArray[np.intp], components: int = COMPONENTS) -> Eigenslices:
     """From thumbnails of supine bodies and the index of each one's class."""
     rows = images.reshape(len(images), -1).astype(float)
     mean = rows.mean(0)
