@@ -297,14 +297,15 @@ def load_config(path: Path | None = None) -> Config:
     if path is None:
         return Config()
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Config.model_validate(values, context=path.absolute().parent)
+        source = path.read_text(encoding="utf-8-sig")
+        return Config.model_validate(tomllib.loads(source), context=path.absolute().parent)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        hint = "; it holds no-break spaces, as text pasted from a page does" if "\xa0" in source else ""
+        raise ConfigError(f"{path}: not valid TOML: {error}{hint}") from None
     except ValidationError as error:
         lines = []
         for fault in error.errors():

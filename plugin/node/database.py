@@ -118,7 +118,7 @@ COMMIT;
 
 
 class Database:
-    """One connection that threads take turns on. A transaction is on disk when its block ends."""
+    """One connection that threads take turns on. A change is on disk when its call or block ends."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():  # SQLite gives its other files this one's mode
@@ -154,10 +154,18 @@ class Database:
         self.rows(f"UPDATE {table} SET {changes} WHERE id = ?", *columns.values(), row_id)
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._lock, self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield
+    def transaction(self, *, synced: bool = True) -> Iterator[None]:
+        """One that is not `synced` outlives a kill, and a power cut only once a synced one has followed."""
+        with self._lock:
+            if not synced:
+                self._connection.execute("PRAGMA synchronous=NORMAL")
+            try:
+                with self._connection:
+                    self._connection.execute("BEGIN IMMEDIATE")
+                    yield
+            finally:
+                if not synced:
+                    self._connection.execute("PRAGMA synchronous=FULL")
 
     def close(self) -> None:
         with self._lock:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from plugin.config import Config
 from plugin.node.audit import Audit, Clock
 from plugin.node.database import Database
-from plugin.node.folder import DataFolder
+from plugin.node.folder import DataFolder, sync
+from plugin.node.spool import Spool
 
 EVERY_S = 2.0  # for skipped series
 EXPIRY_EVERY_S = 60.0  # for the rest, unless its lifetime is shorter
@@ -25,18 +26,15 @@ class Housekeeping:
         self._folder = DataFolder(self.config.data_dir)
         self._expired_at = 0.0
 
-    def sweep(self) -> None:
+    def sweep(self, spool: Spool) -> None:
         """Before the node starts: remove what a killed one had not yet acknowledged or recorded."""
-        images = {row[0] for row in self.database.rows("SELECT file FROM images")}
+        images = spool.recover()
         results = {self._folder.root / row[0] for row in self.database.rows("SELECT folder FROM results")}
-        files = [path for path in self._folder.spool.glob("*.dcm") if path.name not in images]
         folders = [path for path in self._folder.results.iterdir() if path not in results]
-        for path in files:
-            path.unlink()
         for path in folders:
             shutil.rmtree(path, ignore_errors=True)
-        if files or folders:
-            self.audit.record("deletion", what="leftovers", images=len(files), results=len(folders))
+        if images or folders:
+            self.audit.record("deletion", what="leftovers", images=images, results=len(folders))
 
     def step(self) -> float:
         now, retention = self.clock(), self.config.retention
@@ -70,6 +68,8 @@ class Housekeeping:
             self.audit.record(
                 "deletion", what="images", series=series["uid"][:64], images=len(names), why=why
             )
+        if doomed:
+            sync(self._folder.spool)  # else a power cut could bring back images whose record has expired
         return len(doomed) == BATCH
 
     def _delete_scans(self, before: float) -> bool:

@@ -90,8 +90,8 @@ class Node:
             self.records = stack.enter_context(closing(Records(config, clock)))
             self.metrics, audit = Metrics(self.records, clock), Audit(folder.audit, clock)
             housekeeping = Housekeeping(config, database, audit, clock)
-            housekeeping.sweep()
             self._spool = Spool(folder.spool, database, config.limits, clock)
+            housekeeping.sweep(self._spool)
             self._outboxes = [
                 Outbox(destination, sender, folder.root, database, audit, self.metrics, clock)
                 for destination, sender in zip(config.destinations, senders, strict=True)

@@ -1,4 +1,8 @@
-"""Received images: each is a synced file and a committed row before the sender hears of success."""
+"""Received images. Each is a synced file before its sender hears of success.
+
+The file is the durable record, and its name holds the digest of its data set. Its row in the index outlives
+a kill, but is not synced, which would double the wait for the disk: after a power cut, `recover` adds it.
+"""
 
 import contextlib
 import hashlib
@@ -14,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pydicom.dataset import FileMetaDataset
+from pydicom.filereader import read_file_meta_info
 from pydicom.filewriter import write_file_meta_info
 
 from dicom_io.reading import DicomObject, UnreadableError, read_object
@@ -25,6 +30,8 @@ from plugin.node.negotiation import IMPLEMENTATION_CLASS_UID, Context
 from plugin.node.protocol import Status
 from plugin.node.service import describe
 
+DIGEST_LENGTH = 32
+_META_START = 144  # after the preamble, DICM and the length of the meta information
 RESERVE_RATIO, RESERVE_BYTES = 0.1, 10**9  # the lesser stays free, for results, database and audit
 
 
@@ -37,7 +44,7 @@ class Refusal(Exception):
 
 
 def digest_of(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:DIGEST_LENGTH]
 
 
 @dataclass(frozen=True)
@@ -55,45 +62,71 @@ class Spool:
         reserve = least_mb * 1e6 if least_mb else min(RESERVE_BYTES, RESERVE_RATIO * disk.total)
         return disk.free - size >= reserve
 
-    def admit(self, image: DicomObject, digest: str, size: int, caller: str) -> str:
+    def admit(self, image: DicomObject, size: int, caller: str, *, may_replace: bool = True) -> str:
         """Index a file that is on disk. Returns "stored", "replaced" or "repeated"; a repeat is not kept."""
-        facts, database = image.facts, self.database
+        facts, database, digest = image.facts, self.database, image.path.name[:DIGEST_LENGTH]
         # Careless anonymisers give every image one UID, or none, so a copy must also lie in the same place.
         places = [(frame.origin_mm, frame.across, frame.down) for frame in image.frames]
         identity = digest_of(facts.sop_instance_uid, facts.instance_number, places)
+        study = digest_of(facts.patient_key, facts.study_instance_uid)
         columns = {"file": image.path.name, "digest": digest, "bytes": size, "facts": facts.to_json()}
-        with database.transaction():
-            series = self._series(
-                digest_of(facts.patient_key, facts.study_instance_uid), facts.series_instance_uid
-            )
+        with database.transaction(synced=False):
+            series = self._series(study, facts.series_instance_uid)
             query = "SELECT id, file, digest, bytes FROM images WHERE series = ? AND identity = ?"
             known = next(iter(database.rows(query, series["id"], identity)), None)
-            repeated = known and known["digest"] == digest and (self.folder / known["file"]).exists()
-            frames = series["frames"] + (0 if known else max(1, facts.frames))
-            total = series["bytes"] + size - (known["bytes"] if known else 0)
-            callers = json.dumps(sorted({caller, *json.loads(series["callers"])}))
-            arrival = {"received_at": self.clock(), "changes": series["changes"] + 1, "callers": callers}
-            if refusal := self._past_limit(frames, total):
-                database.update("series", series["id"], refusal=refusal, **arrival)
-            else:
-                database.update("series", series["id"], frames=frames, bytes=total, **arrival)
-                if known is None:
-                    database.insert("images", series=series["id"], identity=identity, **columns)
-                else:
-                    if not repeated:
-                        database.update("images", known["id"], **columns)
-                    # Whoever sends a scan again that gave no result wants another try.
-                    database.rows(
-                        "UPDATE scans SET input_digest = ''"
-                        " WHERE study = ? AND +state IN ('failed', 'refused', 'discarded')",
-                        series["study"],
-                    )
+            fate = "replaced" if known else "stored"
+            if (
+                known
+                and (known["digest"] == digest or not may_replace)
+                and (self.folder / known["file"]).exists()
+            ):
+                fate, size = "repeated", known["bytes"]
+            totals = {
+                "frames": series["frames"] + (0 if known else max(1, facts.frames)),
+                "bytes": series["bytes"] + size - (known["bytes"] if known else 0),
+            }
+            refusal = self._past_limit(*totals.values())
+            database.update(
+                "series",
+                series["id"],
+                received_at=self.clock(),
+                changes=series["changes"] + 1,
+                callers=json.dumps(sorted({caller, *json.loads(series["callers"])})),
+                **({"refusal": refusal} if refusal else totals),
+            )
+            if not refusal and not known:
+                database.insert("images", series=series["id"], identity=identity, **columns)
+            if known:  # whoever sends a scan again that gave no result wants another try
+                unanswered = "study = ? AND +state IN ('failed', 'refused', 'discarded')"
+                database.rows(f"UPDATE scans SET input_digest = '' WHERE {unanswered}", study)
         if refusal:
             raise Refusal(Status.OVER_LIMIT, refusal)
-        if known is None:
-            return "stored"
-        _remove(image.path if repeated else self.folder / known["file"])
-        return "repeated" if repeated else "replaced"
+        if known and fate == "replaced":
+            with database.transaction():  # synced, since `recover` could not tell which file is the newer
+                held = database.rows("SELECT file FROM images WHERE id = ?", known["id"])[0][0]
+                database.update("images", known["id"], **columns)
+                database.rows("UPDATE series SET changes = changes + 1 WHERE id = ?", series["id"])
+            _remove(self.folder / held)
+        elif known:
+            _remove(image.path)
+        return fate
+
+    def recover(self) -> int:
+        """Before the node starts: index whole files that have no row. Returns how many others it removed."""
+        indexed, removed = {row[0] for row in self.database.rows("SELECT file FROM images")}, 0
+        for path in [*self.folder.glob("*.part"), *self.folder.glob("*.dcm")]:
+            if path.name in indexed:
+                continue
+            with contextlib.suppress(Refusal, UnreadableError):
+                if size := _size_if_whole(path):
+                    caller = read_file_meta_info(path).SendingApplicationEntityTitle
+                    image = read_object(path)
+                    if _is_wanted(image):
+                        self.admit(image, size, caller, may_replace=False)
+                        continue
+            path.unlink()
+            removed += 1
+        return removed
 
     def _series(self, study: str, uid: str) -> sqlite3.Row:
         query = "SELECT * FROM series WHERE study = ? AND uid = ?"
@@ -111,11 +144,11 @@ class Spool:
 
 
 class Incoming:
-    """One MR object on its way to disk. Until its row is committed, a restart deletes the file."""
+    """One MR object on its way to disk."""
 
     def __init__(self, spool: Spool, context: Context, caller: str) -> None:
         self._spool, self._context, self._caller = spool, context, caller
-        self._path = spool.folder / f"{fresh_name()}.dcm"
+        self._path = spool.folder / f"{fresh_name()}.part"
         self._file: BinaryIO | None = None
         self._hash, self._size = hashlib.sha256(), 0
         self._lock = threading.Lock()  # a cancelled association abandons it while a write may be under way
@@ -157,22 +190,22 @@ class Incoming:
             self.fate = self._finish(self._file)
 
     def _finish(self, file: BinaryIO) -> str:
+        # Named before it is synced, so that a journal commits both at once.
+        name = f"{self._hash.hexdigest()[:DIGEST_LENGTH]}-{self._path.stem}.dcm"
+        self._path = self._path.rename(self._spool.folder / name)
         try:
             image = read_object(self._path)
         except UnreadableError as error:
             if isinstance(error.__cause__, OSError) and error.__cause__.errno:
                 raise error.__cause__ from None
             raise Refusal(Status.CANNOT_UNDERSTAND, f"Refused: {error}") from None
-        if image.facts.kind != "mr_image":
+        if not _is_wanted(image):
             self._drop()
             return "ignored"
-        # Other problems refuse the scan, with their reason on record, and let the rest of a study arrive.
-        if "the limit is" in (image.facts.problem or ""):
-            raise Refusal(Status.OVER_LIMIT, f"{image.facts.problem}")
         os.fsync(file.fileno())
         file.close()
         sync(self._spool.folder)
-        return self._spool.admit(image, self._hash.hexdigest()[:32], self._size, self._caller)
+        return self._spool.admit(image, self._size, self._caller)
 
     def _drop(self) -> None:
         if self._file:
@@ -181,8 +214,24 @@ class Incoming:
             _remove(self._path)
 
 
+def _is_wanted(image: DicomObject) -> bool:
+    # Other problems refuse the scan, with their reason on record, and let the rest of a study arrive.
+    if image.facts.kind == "mr_image" and "the limit is" in (image.facts.problem or ""):
+        raise Refusal(Status.OVER_LIMIT, f"{image.facts.problem}")
+    return image.facts.kind == "mr_image"
+
+
+def _size_if_whole(path: Path) -> int:
+    """Of the data set, if it matches the digest in the file's name; else 0."""
+    with path.open("rb") as file:
+        start = _META_START + int.from_bytes(file.read(_META_START)[-4:], "little")
+        file.seek(start)
+        whole = hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH] == path.name[:DIGEST_LENGTH]
+        return file.tell() - start if whole else 0
+
+
 def _remove(path: Path) -> None:
-    with contextlib.suppress(OSError):  # what no row names is deleted at the next start
+    with contextlib.suppress(OSError):  # `recover` deals with what is left
         path.unlink()
 
 

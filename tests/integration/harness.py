@@ -143,7 +143,7 @@ class Site:
         return self.records.scans(accession_number=datasets[0].AccessionNumber, **filters)[::-1]
 
     def spooled(self):
-        return list((self.data / "spool").glob("*.dcm"))
+        return list((self.data / "spool").glob("*.*"))
 
     def acknowledged(self):
         return self.records._database.rows("SELECT count(*) FROM images")[0][0]

@@ -62,7 +62,7 @@ def test_kills_while_receiving_and_while_sending_lose_and_double_nothing(tmp_pat
         with node, RawSender(node.port) as sender:
             assert {sender.store(image).Status for image in series} == {0}
             sender.send(fragment(store_command(), command=True) + 3 * fragment(bytes(500_000), last=False))
-            wait_until(lambda: len(list(node.data.glob("spool/*.dcm"))) == 7, "half an image")
+            wait_until(lambda: len(list(node.data.glob("spool/*.*"))) == 7, "half an image")
             children = wait_until(node.children, "a worker")
             node.process.kill()
         wait_until(lambda: all(map(has_ended, children)), "the worker to follow")
@@ -73,7 +73,7 @@ def test_kills_while_receiving_and_while_sending_lose_and_double_nothing(tmp_pat
     first, again = reports(offered)
     assert first.SOPInstanceUID == again.SOPInstanceUID
     assert evidence(again) == uids(series)
-    assert len(list(node.data.glob("spool/*.dcm"))) == 6
+    assert len(list(node.data.glob("spool/*.*"))) == 6
     for path in (node.log, *node.data.glob("audit/*"), *node.data.glob("scoutmark.db*")):
         assert b"secret" not in path.read_bytes().lower()
     assert {path for path in (node.data, *node.data.rglob("*")) if path.stat().st_mode & 0o077} == set()
@@ -87,7 +87,7 @@ def test_sigterm_lets_an_image_in_transit_finish_and_leaves_no_process(tmp_path)
         with RawSender(node.port) as sender, RawSender(node.port) as idle:
             sender.send(fragment(store_command(), command=True))
             sender.send(fragment(data[:600_000], last=False) + fragment(data[600_000:1_200_000], last=False))
-            wait_until(lambda: list(node.data.glob("spool/*.dcm")), "half an image")
+            wait_until(lambda: list(node.data.glob("spool/*.*")), "half an image")
             children = node.children()
             node.process.send_signal(signal.SIGTERM)
             assert idle.read()[:1] == b"\7"
@@ -95,7 +95,7 @@ def test_sigterm_lets_an_image_in_transit_finish_and_leaves_no_process(tmp_path)
             assert sender.response().Status == 0
         assert node.process.wait(60) == 0
     wait_until(lambda: all(map(has_ended, children)), "the worker to end")
-    assert len(list(node.data.glob("spool/*.dcm"))) == 1
+    assert len(list(node.data.glob("spool/*.*"))) == 1
     assert "Traceback" not in node.log.read_text()
 
 
@@ -207,3 +207,34 @@ def test_a_resend_mends_a_spool_that_lost_a_file(tmp_path):
         site.send(series)
         site.settle()
         assert site.records.scan(1).state == "located"
+
+
+def test_after_a_power_cut_the_files_alone_bring_back_what_was_acknowledged(tmp_path):
+    """The index is as it was before the images came, and an image that got no Success is damaged."""
+    with site_with_pacs(tmp_path) as site:
+        with (
+            closing(sqlite3.connect(site.data / "scoutmark.db")) as live,
+            closing(sqlite3.connect(tmp_path / "old")) as old,
+        ):
+            live.backup(old)
+        site.send(series := images(7), caller="MR7")
+        site.node.stop()
+        (tmp_path / "old").rename(site.data / "scoutmark.db")
+        torn = site.spooled()[0]
+        torn.write_bytes(torn.read_bytes()[:-100] + bytes(100))
+        with site:
+            site.settle()
+            assert [(scan.image_count, scan.scanner) for scan in site.scans_of(series)] == [(6, "MR7")]
+            assert not torn.exists()
+
+
+def test_a_file_that_was_replaced_does_not_come_back(tmp_path):
+    with Site(tmp_path) as site:
+        site.send(series := images(1))
+        [old] = site.spooled()
+        content, series[0].AccessionNumber = old.read_bytes(), "MENDED"
+        site.send(series)
+    old.write_bytes(content)  # as if the kill had come before its removal
+    with site:
+        site.settle()
+        assert (site.records.scan(1).accession_number, len(site.spooled())) == ("MENDED", 1)

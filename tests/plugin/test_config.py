@@ -74,6 +74,7 @@ def test_a_queue_is_named_by_its_ae_title_unless_two_share_one(tmp_path):
         ('[[destinations]]\nurl = "http://pacs.example.org"\ntoken = "x"', "must begin with https://"),
         ("[completion]\nquiet_s = nan", "completion.quiet_s: "),
         ("[retention]\nresults_days = 0", "retention.results_days: "),
+        ('data_dir =\xa0"x"', "no-break spaces"),
         ("[listen\n", "not valid TOML"),
     ],
 )

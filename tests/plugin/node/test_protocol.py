@@ -98,7 +98,7 @@ def converse(spool, data):
 def test_any_stream_leaves_exactly_the_files_that_are_on_record(spool, data):
     converse(spool, data + STORE)
     recorded = {row[0] for row in spool.database.rows("SELECT file FROM images")}
-    assert {path.name for path in spool.folder.glob("*.dcm")} == recorded
+    assert {path.name for path in spool.folder.glob("*.*")} == recorded
 
 
 def test_command_and_data_set_may_share_a_pdu(spool):
