@@ -53,7 +53,8 @@ def group_scans(objects: Sequence[Facts]) -> list[list[int]]:
     ]
     homes = {_series_key(objects[index]): scan for scan in scans for index in scan} if damaged else {}
     for index in damaged:
-        home = homes.setdefault(_series_key(objects[index]), [])
+        facts = objects[index]
+        home = homes.setdefault(_series_key(facts), []) if facts.series_instance_uid else []
         if not home:
             scans.append(home)
         home.append(index)

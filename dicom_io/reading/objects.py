@@ -52,9 +52,6 @@ def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
         raise NotDicomError("it is not a DICOM file")
     if not sop_class:
         raise UnreadableError("it is truncated, or has no SOP Class UID")
-    directory = sop_class == uid.MediaStorageDirectoryStorage
-    if not (top.text("Modality") or top.text("StudyInstanceUID") or header.pixel_data or directory):
-        raise UnreadableError("it is truncated: its header is incomplete")
     kind, problem = _classify(sop_class, top)
     layout = None
     frames: tuple[Frame, ...] = ()

@@ -25,7 +25,7 @@ def round_trip(folders, scratch, expected_scans):
         pacs = Destination(ae_title="PACS", host="127.0.0.1", port=port)
         with Node(Config(data_dir=scratch / "data", listen=Listen(port=0), destinations=(pacs,))) as node:
             for folder in folders:
-                # --propose-lossless, since storescu cannot decompress; --required, for the Raw Data class.
+                # --propose-lossless, since storescu cannot decompress, and only the classes at hand.
                 options = ["--required", "--propose-lossless", "--scan-directories", "--call", "SCOUTMARK"]
                 run("storescu", *options, "127.0.0.1", node.port, folder)
 

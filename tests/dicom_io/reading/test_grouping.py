@@ -64,6 +64,7 @@ CASES = {
     "one series, however slow": ([series(1, 0), series(1, 900)], [[0, 1]]),
     "raw data among images": ([series(1, 0), series(1, 0, kind="other", problem="raw")], [[0]]),
     "a truncated image": ([series(1, 0), series(1, frame_of_reference_uid="", problem="cut")], [[0, 1]]),
+    "images cut before their series": ([replace(IMAGE, problem="cut")] * 2, [[0], [1]]),
     "only truncated images": ([series(1, problem="cut"), series(1, problem="cut")], [[0, 1]]),
 }
 

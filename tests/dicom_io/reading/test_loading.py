@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -207,3 +208,12 @@ def test_real_series_give_the_pixels_that_pydicom_gives(shared):
             np.testing.assert_allclose(
                 found.pixels / found.pixels.max(), stored.clip(0) / stored.max(), atol=1e-6
             )
+
+
+@pytest.mark.parametrize(
+    "variant", ["jp2klossless", "jpeg_ls_lossless", "RLE", "bigendian", "expb", "padded"]
+)
+def test_pydicoms_samples_from_other_encoders(variant):
+    folder = Path(pydicom.__file__).parent / "data" / "test_files"
+    plain, other = (load_scan([folder / f"{name}.dcm"]) for name in ("MR_small", f"MR_small_{variant}"))
+    assert_same(other.slices, plain.slices)
