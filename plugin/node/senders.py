@@ -13,6 +13,7 @@ import requests
 from pydicom import uid
 from pynetdicom import AE, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
 from plugin.config import Destination
@@ -27,6 +28,7 @@ PROPOSED_CLASSES = (
 )
 PROPOSED_SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
 CONNECT_S = 10.0
+_DUPLICATE = 0x0111  # the peer has the object already
 
 
 class Unreachable(Exception):
@@ -64,16 +66,16 @@ def sender_for(destination: Destination, ae_title: str, key: str) -> Sender:
 def outcome_of(status: int) -> Outcome:
     """PS3.4 table B.2-1 and PS3.7 annex C. STOW-RS gives the same codes as failure reasons."""
     category, meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", ""))
-    if (
-        category in ("Success", "Warning") or status >> 12 == 0xB or status == 0x0111
-    ):  # 0111: it has it already
+    if category in ("Success", "Warning") or status >> 12 == 0xB or status == _DUPLICATE:
         return Outcome("delivered")
     passing = status >> 8 == 0xA7 or status in (0x0110, 0x0210, 0x0213)  # resources, or a fault of its own
     return Outcome("pending" if passing else "parked", f"status {status:04X} {meaning}".strip())
 
 
 class StoreSender:
-    def __init__(self, destination: Destination, ae_title: str, key: str) -> None:
+    def __init__(
+        self, destination: Destination, ae_title: str, key: str, classes: Sequence[str] = PROPOSED_CLASSES
+    ) -> None:
         self._destination = destination
         self._tls = destination.tls and client_context(destination.tls, f"{key}.tls")
         self._entity = entity = AE(ae_title)
@@ -81,12 +83,12 @@ class StoreSender:
         entity.implementation_version_name = IMPLEMENTATION_VERSION_NAME
         entity.connection_timeout = min(CONNECT_S, destination.timeout_s)
         entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = destination.timeout_s
-        for sop_class in (*PROPOSED_CLASSES, VERIFICATION):
+        for sop_class in (*classes, VERIFICATION):
             entity.add_requested_context(sop_class, list(PROPOSED_SYNTAXES))
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        peer, opened = self._destination, []
+        peer, opened, rejections = self._destination, [], []
 
         def on_open(event: evt.Event) -> None:
             link = event.assoc.dul.socket.socket  # type: ignore[union-attr]
@@ -95,6 +97,10 @@ class StoreSender:
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             opened.append(link)
 
+        def on_pdu(event: evt.Event) -> None:
+            if isinstance(event.pdu, A_ASSOCIATE_RJ):  # pynetdicom misses one if the peer closes at once
+                rejections.append(event.pdu.reason_str)
+
         assert peer.host and peer.port and peer.ae_title
         try:
             association = self._entity.associate(
@@ -102,13 +108,17 @@ class StoreSender:
                 peer.port,
                 ae_title=peer.ae_title,
                 tls_args=(self._tls, peer.host) if self._tls else None,
-                evt_handlers=[(evt.EVT_CONN_OPEN, on_open), (evt.EVT_DATA_SENT, _acknowledge_at_once)],
+                evt_handlers=[
+                    (evt.EVT_CONN_OPEN, on_open),
+                    (evt.EVT_PDU_RECV, on_pdu),
+                    (evt.EVT_DATA_SENT, _acknowledge_at_once),
+                ],
             )
         except OSError as error:
             raise Unreachable(f"cannot find {peer.host}: {error.strerror}") from None
         try:
-            if association.is_rejected:
-                raise Unreachable(f"association rejected: {association.acceptor.primitive.reason_str}")  # type: ignore[union-attr]
+            if rejections:
+                raise Unreachable(f"association rejected: {rejections[0]}")
             if not opened:
                 raise Unreachable(
                     "no connection" + (", or its certificate is not trusted" if self._tls else "")
@@ -132,6 +142,10 @@ def _acknowledge_at_once(event: evt.Event) -> None:
 class _StoreConnection:
     def __init__(self, association: Association) -> None:
         self._association = association
+        # pynetdicom's own thread polls for requests, and on a busy machine now and then takes a response
+        # instead, after which the sender waits in vain. We serve no requests, so only our wait gets messages.
+        receive = association.dimse.get_msg
+        association.dimse.get_msg = lambda block=False: receive(True) if block else (None, None)  # type: ignore[method-assign]
         self._accepted = {context.abstract_syntax for context in association.accepted_contexts}
 
     def store(self, path: Path) -> Outcome:
