@@ -136,15 +136,17 @@ def people_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
 
 
 def height_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
-    errors_mm = []
+    errors_mm, count = [], 0
     for case in cases:
+        count += 1
         body, levels = (
             analyse(case.scan.slices, case.scan.declared, models, COIL_MM).body,
             case.entry["levels_mm"],
         )
-        height_mm = 1000 * body.height_m.value if body and body.height_m else math.inf
-        errors_mm.append(abs(height_mm - (levels["head_top"] - levels["foot_end"])))
-    measured = f"{max(errors_mm):.1f} mm off (worst of {len(errors_mm)})"
+        if body and body.height_m:
+            errors_mm.append(abs(1000 * body.height_m.value - (levels["head_top"] - levels["foot_end"])))
+    worst = f"{max(errors_mm):.1f} mm off at worst, " if errors_mm else ""
+    measured = f"{worst}given for {len(errors_mm)} of {count} scans"
     yield "Height of `xcat_mesh50`", measured, "at most 15 mm"
 
 

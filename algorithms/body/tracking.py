@@ -19,7 +19,7 @@ from algorithms.geometry import Floats
 from algorithms.stack import Stack
 
 Method: TypeAlias = Literal["contour", "distance_snake", "gradient_snake"]
-DEFAULT_METHOD: Method = "distance_snake"  # the most accurate in benchmarks/body.py
+DEFAULT_METHOD: Method = "distance_snake"  # level with the contour or ahead in benchmarks/body.py
 
 _FORCES: dict[Method, Callable[[Floats], Force]] = {
     "distance_snake": distance_force,
