@@ -88,7 +88,7 @@ def _records(
     with _configured(path) as settings:
         folder = DataFolder(settings.data_dir)
         if not folder.database.exists():
-            _fail(f"No node has run on {folder.root}. Name its configuration with --config.", 1)
+            _fail(f"No node has run on {folder.root} yet. Start it, or name another --config.", 1)
         folder.check_owner()
         with closing(Records(settings)) as records:
             names = [queue.destination for queue in records.queues()]

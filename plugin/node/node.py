@@ -44,13 +44,15 @@ def make_senders(config: Config) -> list[Sender]:
 
 
 def check_models(config: Config) -> None:
-    if config.analysis.models_dir:
-        from algorithms.analysis import load_models
+    from algorithms.analysis import load_models  # slow to import, and otherwise needed only in the worker
 
-        try:
-            load_models(config.analysis.models_dir)
-        except ValueError as error:
-            raise ConfigError(f"analysis.models_dir: {error}") from None
+    folder = config.analysis.models_dir
+    try:
+        load_models(folder)
+    except ValueError as error:
+        raise ConfigError(
+            f"{'analysis.models_dir' if folder else 'The installation is damaged'}: {error}"
+        ) from None
 
 
 class Node:
@@ -83,7 +85,8 @@ class Node:
         """Returns once it listens. After a ConfigError, DataFolderError or OSError, nothing runs."""
         config, clock, folder = self.config, self._clock, DataFolder(self.config.data_dir)
         senders = make_senders(config)
-        check_models(config)
+        if config.analysis.models_dir:
+            check_models(config)
         with ExitStack() as stack:
             stack.enter_context(folder.claim())
             database = stack.enter_context(closing(Database(folder.database)))
