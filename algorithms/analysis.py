@@ -49,7 +49,7 @@ def analyse(
 ) -> Result:
     corners = np.concatenate([image.corners_mm for image in slices])
     if np.ptp(corners, axis=0).max() > MAX_EXTENT_MM:
-        reason = f"The images spread over more than {MAX_EXTENT_MM / 1000:.0f} m, so their geometry cannot be right."
+        reason = f"The images spread over more than {MAX_EXTENT_MM / 1000:.0f} m: their geometry is wrong."
         return _undetermined(reason, declared)
     stack = build_stack(slices)
     anatomy = find_anatomy(slices, stack, declared, models)
@@ -63,10 +63,10 @@ def find_anatomy(
     slices: Sequence[Slice], stack: Stack | None, declared: Declared, models: Models
 ) -> Anatomy | str:
     """What the pixels show, or why nothing can be said."""
-    detection = detect(slices, stack, models.network)
+    finding = tracker.locate(stack, models.eigenslices, declared) if stack else Finding()
+    detection = detect(slices, stack, models.network, vouched=finding.headward is not None)
     if detection.reason:
         return detection.reason
-    finding = tracker.locate(stack, models.eigenslices, declared) if stack else Finding()
     if contradicts(detection, finding):
         return "The two detectors disagree on the end at which the head lies."
     anatomy = join(detection, finding, slices)

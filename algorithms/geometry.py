@@ -35,7 +35,7 @@ class Slice:
     @property
     def normal(self) -> Floats:
         (ax, ay, az), (dx, dy, dz) = self.across, self.down
-        return np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx])
+        return np.array([ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx], float)
 
     @property
     def plane(self) -> Plane:

@@ -1,4 +1,4 @@
-"""Joining the two detectors: the network finds, the paper's criteria sharpen, and a conflict silences both."""
+"""Joining the detectors: the network finds, the paper's criteria sharpen, and a conflict silences both."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +9,7 @@ from algorithms.geometry import Slice
 from algorithms.network.detector import Detection, Placing
 from algorithms.network.standard_body import DEPTHS_MM
 from algorithms.paper.finding import Finding
+from algorithms.refinement import refine_head_top
 from algorithms.regions import regions_from
 from algorithms.result import Anatomy, Landmark, LandmarkName, Region
 
@@ -17,6 +18,7 @@ CONFLICT_MM = 35.0  # between the detectors' levels of one landmark
 SAME_MM = 12.0  # between a landmark's levels with the head at either end
 EDGE_MM = 4.0  # a landmark must lie this far inside the images
 BEYOND_BODY_MM = 30.0  # and this near to where the body shows
+MAX_THICKNESS_MM = 20.0  # a thicker slice tells nothing of its rim
 
 
 def contradicts(detection: Detection, finding: Finding) -> bool:
@@ -27,25 +29,29 @@ def contradicts(detection: Detection, finding: Finding) -> bool:
 def join(detection: Detection, finding: Finding, slices: Sequence[Slice]) -> Anatomy:
     """What both allow. Where the head's direction is unsure, only what holds for either direction."""
     placings = detection.placings[:1] if finding.headward else detection.placings
-    imaged = _imaged_z_mm(slices)
-    seen = [
-        (max(low, start), min(high, end))
-        for low, high in detection.seen_z_mm
-        for start, end in imaged
-        if max(low, start) < min(high, end)
-    ]
-    first, *others = (_anatomy(placing, finding, imaged, seen) for placing in placings)
+    start, end = imaged = _imaged_z_mm(slices)
+    seen = [(max(low, start), min(high, end)) for low, high in detection.seen_z_mm]
+    first, *others = (_anatomy(_refined(placing, slices), finding, imaged, seen) for placing in placings)
     return replace(_common(first, others[0]) if others else first, backward=detection.backward)
 
 
-def _imaged_z_mm(slices: Sequence[Slice]) -> list[tuple[float, float]]:
+def _imaged_z_mm(slices: Sequence[Slice]) -> tuple[float, float]:
     corners = np.array([image.corners_mm[:, 2] for image in slices])
-    half = max(1.0, *((image.thickness_mm or 0) / 2 for image in slices if image.plane == "axial"), 1.0)
-    return [(float(corners.min()) - half, float(corners.max()) + half)]
+    thickness = max([2.0, *(image.thickness_mm or 0 for image in slices if image.plane == "axial")])
+    half = min(thickness, MAX_THICKNESS_MM) / 2
+    return float(corners.min()) - half, float(corners.max()) + half
+
+
+def _refined(placing: Placing, slices: Sequence[Slice]) -> Placing:
+    landmarks = (
+        refine_head_top(landmark, placing.fit.headward, slices) if landmark.name == "head_top" else landmark
+        for landmark in placing.landmarks
+    )
+    return replace(placing, landmarks=tuple(landmarks))
 
 
 def _anatomy(
-    placing: Placing, finding: Finding, imaged: list[tuple[float, float]], seen: list[tuple[float, float]]
+    placing: Placing, finding: Finding, imaged: tuple[float, float], seen: list[tuple[float, float]]
 ) -> Anatomy:
     fit = placing.fit
     levels: dict[LandmarkName, float] = {name: fit.z_at(depth) for name, depth in DEPTHS_MM.items()}
@@ -55,7 +61,7 @@ def _anatomy(
         if landmark is None:
             continue
         levels[landmark.name] = z = landmark.point_mm[2]
-        inside = any(low + EDGE_MM <= z <= high - EDGE_MM for low, high in imaged)
+        inside = imaged[0] + EDGE_MM <= z <= imaged[1] - EDGE_MM
         on_body = any(low - BEYOND_BODY_MM <= z <= high + BEYOND_BODY_MM for low, high in seen)
         if inside and on_body and landmark.uncertainty_mm <= MAX_UNCERTAINTY_MM:
             landmarks.append(landmark)

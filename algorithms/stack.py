@@ -57,16 +57,29 @@ def build_stack(slices: Sequence[Slice]) -> Stack | None:
     Slices at one position (repeats, Dixon contrasts, overlapping stations) are averaged.
     """
     for family in parallel_families(slices):
-        frame = _frame(family[0])
-        depths = np.array([image.origin_mm for image in family]) @ frame[2]
-        order = np.argsort(depths, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(depths[order]) > SAME_PLACE_MM) + 1)
-        places = np.array([depths[group].mean() for group in groups])
-        if len(places) < MIN_POSITIONS or np.ptp(places) < MIN_DEPTH_MM:
-            continue
-        if np.median(np.diff(places)) <= MAX_STEP_MM:
-            return _assemble([[family[i] for i in group] for group in groups], places, frame)
+        groups, places, frame = _by_place(family)
+        deep = len(places) >= MIN_POSITIONS and np.ptp(places) >= MIN_DEPTH_MM
+        if deep and np.median(np.diff(places)) <= MAX_STEP_MM:
+            return _assemble(groups, places, frame)
     return None
+
+
+def stack_of(family: Sequence[Slice]) -> Stack:
+    """Parallel slices at two or more positions as a stack, however thin."""
+    return _assemble(*_by_place(family))
+
+
+def _by_place(family: Sequence[Slice]) -> tuple[list[list[Slice]], Floats, Floats]:
+    """The slices at each position along the normal, those positions, and the family's frame."""
+    frame = _frame(family[0])
+    depths = np.array([image.origin_mm for image in family]) @ frame[2]
+    order = np.argsort(depths, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(depths[order]) > SAME_PLACE_MM) + 1)
+    return (
+        [[family[i] for i in group] for group in groups],
+        np.array([depths[g].mean() for g in groups]),
+        frame,
+    )
 
 
 def _frame(image: Slice) -> Floats:

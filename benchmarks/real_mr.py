@@ -56,10 +56,10 @@ def localizers(shared: Path) -> Iterator[Series]:
         yield Series(entry["id"], scan.slices, regions, levels, DUE_MM, person=bool(regions))
 
 
-def fragments(shared: Path, held_out_only: bool = True) -> Iterator[Series]:
-    """Three slices in each plane of each fragment."""
+def fragments(shared: Path) -> Iterator[Series]:
+    """Three slices in each plane of each fragment of a held-out person."""
     for entry in read_entries(FRAGMENT_LEVELS):
-        if held_out_only and entry.subject not in HELD_OUT_SUBJECTS:
+        if entry.subject not in HELD_OUT_SUBJECTS:
             continue
         volume = read_volume(shared / "fragments", entry)
         spacing, slices = np.array(volume.spacing_mm), []

@@ -35,20 +35,23 @@ def network(
     folders: Folders,
     out: Out,
     seed: Seed = 0,
-    rounds: Annotated[int, typer.Option(min=1, help="Of 24,000 images, without the held-out people.")] = 26,
-    final_rounds: Annotated[int, typer.Option(min=1, help="After those, with everyone.")] = 9,
+    rounds: Annotated[int, typer.Option(min=1, help="Of 24,000 images, without the held-out people.")] = 22,
+    final_rounds: Annotated[int, typer.Option(min=1, help="After those, with everyone.")] = 17,
 ) -> None:
     """Train the network. Run the same command again to go on after a stop.
 
     OUT/held-out gets the network that is measured, OUT the one that has also seen the held-out people.
     """
     with _clear_errors():
+        from training.network.sources import gather
         from training.network.train import train
 
-        held_out = out / "held-out"
-        train(folders, held_out, leave_out=HELD_OUT_SUBJECTS, rounds=rounds, seed=seed, report=typer.echo)
+        typer.echo("Preparing the volumes")
+        sources, held_out = gather(folders, seed), out / "held-out"
+        some = [s for s in sources if s.subject not in HELD_OUT_SUBJECTS and s.kind != "localizer"]
+        train(some, held_out, rounds=rounds, seed=seed, report=typer.echo)
         start = held_out / "checkpoint.pt"
-        train(folders, out, leave_out=(), rounds=final_rounds, seed=seed + 1, start=start, report=typer.echo)
+        train(sources, out, rounds=final_rounds, seed=seed + 1, start=start, report=typer.echo)
 
 
 @app.command()

@@ -40,18 +40,21 @@ class Detection:
     reason: str | None = None
 
 
-def detect(slices: Sequence[Slice], stack: Stack | None, network: Network) -> Detection:
-    return weigh(gather_evidence(choose_views(slices, stack), network))
+def detect(
+    slices: Sequence[Slice], stack: Stack | None, network: Network, vouched: bool = False
+) -> Detection:
+    """`vouched`: the other detector has found a person, so less is needed to believe in one."""
+    return weigh(gather_evidence(choose_views(slices, stack), network), vouched)
 
 
-def weigh(evidence: Sequence[Evidence]) -> Detection:
-    if not evidence or judgement.person_logit(evidence) < judgement.MIN_PERSON:
+def weigh(evidence: Sequence[Evidence], vouched: bool) -> Detection:
+    if not evidence or not judgement.shows_person(evidence, vouched):
         return Detection(reason=NO_PERSON)
     rows = Rows.of(evidence)
     up, down = fit_depths(rows, 1), fit_depths(rows, -1)
     best, other = (up, down) if judgement.entry_vote(evidence, up, down).strength >= 0 else (down, up)
     seen = _seen(evidence)
-    if not seen or judgement.agreement(rows, best) < judgement.MIN_AGREEMENT:
+    if not seen or not judgement.is_placed(evidence, rows, best, vouched):
         return Detection(reason=NO_FIT)
     fits = [best] if judgement.judge_headward(evidence, rows, best, other) else [best, other]
     placings = tuple(Placing(fit, tuple(estimate_landmarks(evidence, rows, fit))) for fit in fits)

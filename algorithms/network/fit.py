@@ -5,8 +5,10 @@ A hidden Markov chain along z. Its depth grows by about one mm a mm, or by more 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from algorithms.geometry import Floats
@@ -35,7 +37,12 @@ class Rows:
     z_mm: Floats
     weight: Floats
     depth: Floats
-    view: np.ndarray  #: index of each row's evidence
+    view: NDArray[np.intp]  #: index of each row's evidence
+
+    @cached_property
+    def sureness(self) -> Floats:
+        """For each row, the most probability that it gives to any one stretch of the body."""
+        return np.asarray((self.depth @ (np.abs(BINS_MM - BINS_MM[:, None]) <= AGREEING_MM)).max(1))
 
     @classmethod
     def of(cls, evidence: Sequence[Evidence]) -> "Rows":

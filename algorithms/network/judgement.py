@@ -1,7 +1,7 @@
 """When to believe the network: whether a person shows, where the head is, and where the back.
 
 In the header's coordinates a rightly entered patient has the head towards +z and the back towards +y.
-Anything else raises an alarm, and needs much more evidence. The thresholds were set on the calibration people.
+Anything else raises an alarm, and needs much more evidence. The calibration people set the thresholds.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from algorithms.network.standard_body import DEPTHS_MM
 SURE_LOGIT = 7.0  # no single view is believed beyond this
 FULL_VIEW_ROWS = 8.0  # a view with fewer visible rows counts for less
 MIN_PERSON = 1.5  # mean logit
-MIN_AGREEMENT = 0.6
+MIN_AGREEMENT, LONE_VIEW_AGREEMENT = 0.58, 0.2
+VOUCHED_PERSON, VOUCHED_AGREEMENT = -2.0, 0.4
 ALARM_AGREEMENT = 0.8
 CONFIRM_ENTRY, CONTRADICT_ENTRY = 4.0, 9.0
 CONFIRM_POSTURE, CONTRADICT_POSTURE = 3.0, 6.0
@@ -53,9 +54,22 @@ def person_logit(evidence: Sequence[Evidence]) -> float:
     return float(weights @ logits / (weights.sum() + 10))
 
 
+def shows_person(evidence: Sequence[Evidence], vouched: bool) -> bool:
+    return person_logit(evidence) > (VOUCHED_PERSON if vouched else MIN_PERSON)
+
+
+def is_placed(evidence: Sequence[Evidence], rows: Rows, fit: Fit, vouched: bool) -> bool:
+    """Whether the views agree on the part of the body. A lone view has only itself to agree with."""
+    needed = MIN_AGREEMENT + LONE_VIEW_AGREEMENT / max(1, view_weights(evidence).sum())
+    return agreement(rows, fit) > (VOUCHED_AGREEMENT if vouched else needed)
+
+
 def agreement(rows: Rows, fit: Fit) -> float:
-    """The share of the network's belief that lies along the fit. It drops on images unlike any in training."""
-    return float(np.average(fit.agreement(rows), weights=rows.weight))
+    """The share of the network's belief that lies along the fit. It drops on unfamiliar images.
+
+    A row that could lie anywhere contradicts nothing, so the surer rows count for more.
+    """
+    return float(np.average(fit.agreement(rows), weights=rows.weight * rows.sureness**3))
 
 
 def entry_vote(evidence: Sequence[Evidence], fit: Fit, other: Fit) -> Vote:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from algorithms.geometry import Floats, Mask, Slice, vector
+from algorithms.geometry import PLANES, Floats, Mask, Slice, vector
 from algorithms.network.channels import BLOCK_PIXELS, PIXEL_MM, typical_signal
 from algorithms.stack import Stack, parallel_families, resample
 
@@ -20,7 +20,10 @@ MAX_FAMILIES = 12  # a radial series has one for each slice
 CUT_QUANTILES = (0.27, 0.5, 0.73)  # of the tissue: through both lungs or legs, and the spine
 MIN_PIXELS = 8  # along each side
 _CONTENT_RATIO = 0.1  # of the typical signal
-_MARGIN_PIXELS = 3
+_NOISE_PEAK_RATIO = 2.4  # of its usual level: smoothed noise stays below this
+_FAINT_RATIO = 0.3  # of the scan's typical signal
+_PADDED_RATIO = 0.9  # of the image's width
+_MARGIN_PIXELS = 2
 _UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -45,14 +48,33 @@ class View:
 def choose_views(slices: Sequence[Slice], stack: Stack | None) -> list[View]:
     families = parallel_families(slices)
     if len(families) > MAX_FAMILIES:  # each with its own tilt: spread the choice over all of them
-        families = [
-            [image for image in slices if image.plane == plane] for plane in {s.plane for s in slices}
-        ]
-    chosen = [image for family in families for image in _thinned(family)]
+        families = [[image for image in slices if image.plane == plane] for plane in PLANES]
+    chosen = [image for family in families if family for image in _thinned(family)]
     if stack is not None and stack.plane == "axial":
         chosen += _cuts(stack)
-    views = (_to_content(window) for image in chosen for window in _windows(_view(image)))
-    return [view for view in views if view is not None]
+    views = [window for image in chosen for window in _windows(_view(_unpadded(image)))]
+    views = [view for view in views if min(view.pixels.shape) >= MIN_PIXELS and np.ptp(view.pixels) > 0]
+    signal = max((typical_signal(view.pixels) for view in views), default=0.0)
+    return [cropped for view in views if (cropped := _to_content(view, signal))]
+
+
+def _unpadded(image: Slice) -> Slice:
+    """Without the bands of zeros with which scanners fill a rectangular field of view up to a square.
+
+    Air that the scanner masked is zero too, but stays: the body does not span its whole border.
+    """
+    filled, spans = image.pixels > 0, []
+    for axis in (1, 0):
+        used = np.flatnonzero(filled.any(axis))
+        if not len(used):
+            return image
+        counts, widest = filled.sum(axis), np.count_nonzero(filled.any(1 - axis))
+        inner = np.clip([used[0] + 2, used[-1] - 2], used[0], used[-1])
+        starts, ends = counts[inner] > _PADDED_RATIO * widest
+        spans.append(slice(used[0] if starts else 0, used[-1] + 1 if ends else len(counts)))
+    rows, columns = spans
+    origin = vector(image.to_patient(rows.start, columns.start))
+    return replace(image, pixels=image.pixels[rows, columns], origin_mm=origin)
 
 
 def _thinned(family: list[Slice]) -> list[Slice]:
@@ -134,11 +156,17 @@ def _windows(view: View) -> list[View]:
     return [view] if view.axial else [view.cropped(span, slice(0, columns)) for span in _spans(rows)]
 
 
-def _to_content(view: View) -> View | None:
-    """The view without the air around its content, or None if nothing is left to read."""
-    if min(view.pixels.shape) < MIN_PIXELS or np.ptp(view.pixels) == 0:
+def _to_content(view: View, scan_signal: float) -> View | None:
+    """The view without the air around its content, or None if it holds only noise."""
+    smooth = ndimage.uniform_filter(view.pixels, 5)
+    floor, middle, peak = np.quantile(smooth[view.imaged], (0.2, 0.5, 1))
+    if peak < _NOISE_PEAK_RATIO * middle and peak < _FAINT_RATIO * scan_signal:
         return None
-    content = ndimage.uniform_filter(view.pixels, 3) > _CONTENT_RATIO * typical_signal(view.pixels)
+    content = smooth > max(
+        _CONTENT_RATIO * typical_signal(view.pixels), min(_NOISE_PEAK_RATIO * floor, peak / 5)
+    )
+    if not content.any():
+        return None
     spans = []
     for axis, size in zip((1, 0), content.shape, strict=True):
         first, last = np.flatnonzero(content.any(axis))[[0, -1]]

@@ -88,6 +88,10 @@ def loft(profile: Profile, grow: float = 0.0, squareness: float = 0.0) -> Solid:
     return Solid(np.append(low, bottom), np.append(high, top), contains)
 
 
+def within(solid: Solid, bounds: Solid) -> Solid:
+    return Solid(solid.low, solid.high, lambda x, y, z: solid.contains(x, y, z) & bounds.contains(x, y, z))
+
+
 class Canvas:
     """`labels[z, y, x]` on an even grid that starts at `low_mm` (x, y, z)."""
 

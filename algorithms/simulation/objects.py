@@ -7,6 +7,7 @@ from algorithms.simulation.canvas import Canvas, Frame, Solid, box, ellipsoid, l
 from algorithms.simulation.figure import Figure
 from algorithms.simulation.tissues import Tissue
 
+_Z = np.array([0, 0, 1])
 _FILLINGS = (Tissue.FLUID, Tissue.FAT, Tissue.MUSCLE, Tissue.LIVER, Tissue.BLOOD, Tissue.GREY_MATTER)
 
 
@@ -44,8 +45,10 @@ def _vessel(radius: float, rng: np.random.Generator) -> Solid:
             return loft([(-half, *round_), (half, *round_)])
         case 4:
             neck = (0, 0, radius * 0.3, radius * 0.3)
-            return loft([(-half, 0, 0, radius * 0.8, radius * 0.8), (-half * 0.85, *round_),
-                         (half * rng.uniform(0.2, 0.7), *round_), (half * 0.9, *neck), (half, *neck)])  # fmt: skip
+            base, shoulder = (-half, 0, 0, radius * 0.8, radius * 0.8), half * rng.uniform(0.2, 0.7)
+            return loft(
+                [base, (-half * 0.85, *round_), (shoulder, *round_), (half * 0.9, *neck), (half, *neck)]
+            )
     tank = (0, 0, radius * 1.4, radius * rng.uniform(0.5, 0.9))
     return loft([(-half, *tank), (half, *tank)], squareness=rng.uniform(0, 0.99))
 
@@ -60,9 +63,9 @@ def _inserts(radius: float, rng: np.random.Generator) -> list[Solid]:
         case 1:
             return [box(place, rng.uniform(0.1, 0.5, 3) * radius)]
         case 2:
-            return [ellipsoid(point + (0, 0, place[2]), size) for point in ring]
+            return [ellipsoid(point + place * _Z, size) for point in ring]
         case 3:
-            return [rod(point - (0, 0, radius / 2), point + (0, 0, radius / 2), size) for point in ring]
+            return [rod(point - _Z * radius / 2, point + _Z * radius / 2, size) for point in ring]
         case 4:
             steps = np.arange(-radius, radius, rng.uniform(14, 45))
             return [

@@ -1,9 +1,12 @@
 """Trunk and head of the simulated body. Sizes are an adult's, in mm; x points left, y back, z up."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from algorithms.simulation.canvas import Canvas, Frame, box, ellipsoid, loft, mottled, rod
+from algorithms.geometry import Floats
+from algorithms.simulation.canvas import Canvas, Frame, box, ellipsoid, loft, mottled, rod, within
 from algorithms.simulation.tissues import Tissue
 
 # The trunk starts between the hip joints; the head turns about the top of the spine.
@@ -50,7 +53,7 @@ def paint_trunk(canvas: Canvas, frame: Frame, fat_mm: float, rng: np.random.Gene
     canvas.paint(frame, rod((0, -48, 535), (0, -94, 390), 8), Tissue.RED_MARROW, _FLESH)
 
 
-def _paint_organs(canvas: Canvas, frame: Frame, cavity: np.ndarray, rng: np.random.Generator) -> None:
+def _paint_organs(canvas: Canvas, frame: Frame, cavity: Floats, rng: np.random.Generator) -> None:
     gut = loft(cavity[:4], -5)
     canvas.paint(frame, mottled(gut, 14, rng.uniform(-1, 0.2), rng), Tissue.BOWEL, [Tissue.FAT])
     canvas.paint(frame, mottled(gut, 16, rng.uniform(0.9, 2), rng), Tissue.GAS, [Tissue.BOWEL])
@@ -58,7 +61,8 @@ def _paint_organs(canvas: Canvas, frame: Frame, cavity: np.ndarray, rng: np.rand
     dome = rng.uniform(355, 425)
     for side in (-1, 1):
         lung = [(dome - 75, side * 72, 30, 74, 84), (dome + 10, side * 70, 8, 64, 96),
-                (490, side * 62, 14, 52, 74), (540, side * 48, 20, 34, 40), (568, side * 42, 20, 8, 10)]  # fmt: skip
+                (490, side * 62, 14, 52, 74), (540, side * 48, 20, 34, 40),
+                (568, side * 42, 20, 8, 10)]  # fmt: skip
         canvas.paint(frame, loft(lung), Tissue.LUNG, _ORGANS)
         canvas.paint(frame, loft(lung[3:]), Tissue.LUNG)
     inner = loft(cavity[2:5], squareness=0.4)
@@ -69,15 +73,13 @@ def _paint_organs(canvas: Canvas, frame: Frame, cavity: np.ndarray, rng: np.rand
         ((48, -24, dome - 72), (38, 42, 46), Tissue.BOWEL),
         ((48, -42, dome - 60), rng.uniform(5, 32, 3), Tissue.GAS),
     ):
-        organ = ellipsoid(centre, radii)
-        clipped = lambda x, y, z, organ=organ: organ.contains(x, y, z) & inner.contains(x, y, z)  # noqa: E731
-        canvas.paint(frame, type(organ)(organ.low, organ.high, clipped), tissue, _ORGANS)
+        canvas.paint(frame, within(ellipsoid(centre, radii), inner), tissue, _ORGANS)
     heart = frame.at((20, -32, dome + 22), (0, -35, -35))
     canvas.paint(heart, ellipsoid((0, 0, 0), (62, 48, 52)), Tissue.MUSCLE)
     for x in (-24, 22):
         canvas.paint(heart, ellipsoid((x, 0, 0), (22, 34, 36)), Tissue.BLOOD)
     aorta = [(-6, -34, dome + 40), (-4, -20, 505), (18, 26, 505), (20, 34, 400), (10, -14, 190), (0, -8, 130)]
-    for start, end in zip(aorta, aorta[1:], strict=False):
+    for start, end in pairwise(aorta):
         canvas.paint(frame, rod(start, end, 11), Tissue.BLOOD)
     canvas.paint(frame, rod((0, 8, 480), (0, -24, 630), 8), Tissue.GAS)
     for side in (-1, 1):
@@ -90,14 +92,14 @@ def _paint_organs(canvas: Canvas, frame: Frame, cavity: np.ndarray, rng: np.rand
 def _paint_spine(canvas: Canvas, frame: Frame, rng: np.random.Generator) -> None:
     curve = PchipInterpolator(_SPINE_Z, _SPINE_Y + rng.normal(0, 3, len(_SPINE_Y)))
 
-    def half_depth(z: float | np.ndarray) -> np.ndarray:
+    def half_depth(z: float | Floats) -> Floats:
         return np.asarray(np.interp(z, (-10, 60, 105, 280, 520, 600), (4, 11, 18, 17, 11, 8)))
 
     z = np.linspace(50, 690, 33)
     canal = np.column_stack(
         [z, 0 * z, curve(z) + half_depth(z) + 9, 0 * z + 9, np.interp(z, (50, 110), (3, 7.5))]
     )
-    behind = canal + (0, 0, 16, 28, 14)
+    behind = np.add(canal, (0, 0, 16, 28, 14))
     canvas.paint(frame, loft(behind[:-6]), Tissue.MUSCLE, _ORGANS[1:])
     level = -5.0
     while level < ATLAS_MM:

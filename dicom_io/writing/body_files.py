@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,14 +24,15 @@ def write_body_files(body: Body, folder: Path) -> tuple[Path, ...]:
 
 
 def _write_nifti(path: Path, voxels: np.typing.NDArray[np.uint8], grid: Masks) -> None:
-    """SimpleITK works in LPS, and writes the RAS that NIfTI wants."""
-    import SimpleITK as sitk  # a large library, which the node never needs
+    import nibabel  # slow to import, and the node never needs it
 
-    image = sitk.GetImageFromArray(voxels)
-    image.SetOrigin(grid.origin_mm)
-    image.SetSpacing(grid.spacing_mm)
-    image.SetMetaData("ITK_FileNotes", ADVICE)
-    sitk.WriteImage(image, path)
+    lps = np.diag([*grid.spacing_mm, 1.0])
+    lps[:3, 3] = grid.origin_mm
+    image = cast(Any, nibabel).Nifti1Image(voxels.T, np.diag([-1, -1, 1, 1]) @ lps)  # NIfTI is RAS
+    image.set_qform(image.affine, "scanner")
+    image.header.set_xyzt_units("mm")
+    image.header["descrip"] = ADVICE
+    image.to_filename(path)
 
 
 def write_stl(path: Path, mesh: Mesh) -> None:

@@ -52,6 +52,8 @@ def random_cut(source: Source, rng: np.random.Generator) -> Cut:
             centre[normal] = anchor[normal]
         elif plane == "coronal":
             centre[1] += rng.normal(0, 20)
+        if len(source.planes) == 1:  # a thin slab
+            centre[normal] = anchor[normal]
     axes = _axes(plane, len(source.planes) == 1, head or one_leg, rng)
     scale = _scale(source, rng)
     width = rng.uniform(170, 300) if small else rng.uniform(330, 510)

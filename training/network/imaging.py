@@ -16,12 +16,12 @@ def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:
     tissue = np.abs(_contrast(cut, rng)[cut.codes].mean(0))
     if rng.random() < 0.7:
         grain = rng.uniform(1.3, 5)
-        tissue *= np.exp(_smooth_noise(tissue.shape, grain, rng) * np.float32(rng.uniform(0, 0.22)))
+        tissue *= np.exp(_smooth_noise(tissue.shape, grain, rng) * np.float32(rng.uniform(0, 0.18)))
     body = tissue > 0.12 * typical_signal(tissue) if cut.parts is None else cut.parts > 0
     sensitivity = _coil(cut, body, rng)
     image = tissue * sensitivity
     level = typical_signal(image) if body.any() else 1.0
-    noise = float(np.exp(rng.uniform(np.log(0.004), np.log(0.09))))
+    noise = float(np.exp(rng.uniform(np.log(0.004), np.log(0.065))))
     visible = body & cut.imaged & (sensitivity * typical_signal(tissue) > max(3 * noise, 0.05) * level)
     image = _acquire(_artefacts(image / np.float32(level), rng), cut.plane == "axial", cut.small, noise, rng)
     if rng.random() < 0.15:  # scanners mask the background, and windows clip
@@ -102,7 +102,7 @@ def _artefacts(image: Floats, rng: np.random.Generator) -> Floats:
 def _acquire(image: Floats, axial: bool, small: bool, noise: float, rng: np.random.Generator) -> Floats:
     """Rician noise at the scanner's resolution, which for a pre-scan is coarser than the network's."""
     shape = image.shape
-    coarse = rng.random() < (0.1 if small else 0.45)
+    coarse = rng.random() < (0.08 if small else 0.38)
     if coarse:
         pixel = rng.uniform(5.5, 8.5)
         sizes = (pixel if axial else rng.choice([5, 7.5, 10, rng.uniform(4, 18)]), pixel)

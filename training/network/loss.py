@@ -8,8 +8,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 from algorithms.network.standard_body import BINS_MM, REACH_MM
 from training.network.net import Net
 
-WEIGHTS = {"depth": 1, "cells": 0.3, "offset": 0.7, "visible": 0.3, "person": 0.7, "upright": 1, "back": 0.6,
-           "parts": 1}  # fmt: skip
+WEIGHTS = {"depth": 1, "cells": 0.3, "offset": 0.35, "visible": 0.3, "person": 1, "upright": 1.3, "back": 0.8,
+           "parts": 0.7}  # fmt: skip
 _BINS = torch.tensor(BINS_MM, dtype=torch.float32)
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -11,21 +12,22 @@ from algorithms.network.channels import BLOCK_PIXELS, CELL_PIXELS, channels
 from algorithms.result import LANDMARKS
 from training.network.cuts import Cut, random_cut
 from training.network.imaging import random_image
-from training.network.sources import Source
+from training.network.sources import Source, shares
 
 Sample: TypeAlias = dict[str, Floats]
 
 BATCH = 10
 ROUGH_WEIGHT = 0.15
+_EMPTY_SHARE, _PADDED_SHARE = 0.03, 0.08
 _VISIBLE_PIXELS = 6  # in a row of cells: a square of 10 mm
 
 
 def batches(sources: Sequence[Source], rng: np.random.Generator) -> Iterator[Sample]:
     """Endless batches. Images are cropped to the body and sorted by shape, so that no time goes on air."""
-    shares = np.array([source.share for source in sources])
+    chances = shares(sources)
     waiting: dict[tuple[int, ...], list[Sample]] = defaultdict(list)
     while True:
-        sample = random_sample(sources[rng.choice(len(sources), p=shares)], rng)
+        sample = random_sample(sources[rng.choice(len(sources), p=chances)], rng)
         if sample is None:
             continue
         shape = (*sample["image"].shape, len(sample["depth"]))
@@ -40,7 +42,12 @@ def random_sample(source: Source, rng: np.random.Generator) -> Sample | None:
     cut = random_cut(source, rng)
     if cut.imaged.sum() < 400:
         return None
+    if rng.random() < _EMPTY_SHARE:
+        cut = replace(cut, codes=cut.codes * 0, parts=cut.codes[0] * 0)
     pixels, visible = random_image(cut, rng)
+    if rng.random() < _PADDED_SHARE:  # scanners fill what they did not image with zeros, and do not say so
+        rim = np.pad(np.ones(np.subtract(pixels.shape, (8, 2)), bool), ((4, 4), (1, 1)))
+        pixels, visible, cut = pixels * rim, visible & rim, replace(cut, imaged=np.ones_like(rim))
     blank = visible.sum() < 2 * _VISIBLE_PIXELS
     if blank and rng.random() < 0.7:
         return None

@@ -1,6 +1,6 @@
 """The volumes that training cuts its slices from, each with its levels and its share of the slices."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -16,14 +16,23 @@ from algorithms.simulation.objects import simulate_arm, simulate_test_object
 from algorithms.simulation.tissues import Tissue
 from training.bodies import Volume, read_bodies, read_entries, read_volume
 from training.network import codes as coding
+from training.network.localizers import read_localizers
 
 #: Model-labelled from pictures, for the volumes of a folder that lists them in `fragments.jsonl`.
 FRAGMENT_LEVELS = Path(__file__).with_name("fragment_levels.jsonl")
 #: Shares of the slices, by kind of source.
-SHARES = {"ct": 0.42, "mr": 0.19, "mesh": 0.08, "simulated": 0.22, "object": 0.07, "arm": 0.02}
-SIMULATED_COUNTS = {"simulated": 70, "object": 160, "arm": 12}
+SHARES = {
+    "ct": 0.34,
+    "mr": 0.25,
+    "localizer": 0.04,
+    "mesh": 0.08,
+    "simulated": 0.21,
+    "object": 0.08,
+    "arm": 0.02,
+}
+SIMULATED_COUNTS = {"simulated": 60, "object": 160, "arm": 12}
 _ANCHORS = 4000
-_BALANCE = 0.6  # 1 would draw every level of the body equally often, 0 every volume
+_BALANCE = 0.85  # 1 would draw every level of the body equally often, 0 every volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +40,7 @@ class Source:
     """`codes[z, y, x]`, with x to the left, y to the back and z to the head."""
 
     kind: str
+    subject: str
     variants: tuple[Labels, ...]  #: the same anatomy in other codes
     parts: Labels | None  #: 1 body, 2 lung, where known
     ramp: Literal["ct", "mr"]
@@ -40,7 +50,6 @@ class Source:
     planes: tuple[Plane, ...]
     anchors_mm: Floats  #: x, y, z of random points in the body
     centres_mm: Floats  #: x, y of the body's centre in each layer
-    share: float = 1.0
 
     def depth_mm(self, z_mm: Floats) -> Floats:
         return depth_in_standard_body(self.levels_mm, z_mm)
@@ -53,41 +62,44 @@ class Source:
         return np.asarray(np.min(errors, axis=0))
 
 
-def gather(
-    folders: Sequence[Path], leave_out: Collection[str], seed: int, scale: float = 1.0
-) -> list[Source]:
-    """Real volumes and `scale` times the usual number of simulated ones, with shares that sum to 1."""
+def gather(folders: Sequence[Path], seed: int, scale: float = 1.0) -> list[Source]:
+    """The real volumes in the folders, and `scale` times the usual number of simulated ones."""
     rng = np.random.default_rng(seed)
-    sources = [_real(volume, rng) for volume in _volumes(folders, leave_out)]
-    makers = {
+    sources = [source for folder in folders for source in _read(folder, rng)]
+    makers: dict[str, Callable[[], Figure]] = {
         "simulated": lambda: simulate_figure(random_build(rng), rng),
         "object": lambda: simulate_test_object(rng),
         "arm": lambda: simulate_arm(rng),
     }
     for kind, count in SIMULATED_COUNTS.items():
         sources += [_simulated(kind, makers[kind](), rng) for _ in range(max(1, round(count * scale)))]
-    shares = np.zeros(len(sources))
+    return sources
+
+
+def shares(sources: Sequence[Source]) -> Floats:
+    """How often each source is drawn."""
+    found = np.zeros(len(sources))
     for kind, total in SHARES.items():
         members = [index for index, source in enumerate(sources) if source.kind == kind]
         if members:
             weights = _rarity([sources[index] for index in members])
-            shares[members] = total * weights / weights.sum()
-    return [replace(s, share=share / shares.sum()) for s, share in zip(sources, shares, strict=True)]
+            found[members] = total * weights / weights.sum()
+    return np.asarray(found / found.sum())
 
 
-def _volumes(folders: Sequence[Path], leave_out: Collection[str]) -> Iterator[Volume]:
-    for folder in folders:
-        if (folder / "fragments.jsonl").exists():
-            entries = read_entries(FRAGMENT_LEVELS)
-            yield from (read_volume(folder, entry) for entry in entries if entry.subject not in leave_out)
-        else:
-            volumes = read_bodies([folder], leave_out)
-            yield from (v for v in volumes if v.entry.levels_mm or v.entry.rough_levels_mm)
+def _read(folder: Path, rng: np.random.Generator) -> Iterator[Source]:
+    if (folder / "localizers.jsonl").exists():
+        yield from (replace(_real(volume, rng), kind="localizer") for volume in read_localizers(folder))
+    elif (folder / "fragments.jsonl").exists():
+        yield from (_real(read_volume(folder, entry), rng) for entry in read_entries(FRAGMENT_LEVELS))
+    else:
+        volumes = read_bodies([folder])
+        yield from (_real(v, rng) for v in volumes if v.entry.levels_mm or v.entry.rough_levels_mm)
 
 
 def _rarity(sources: list[Source]) -> Floats:
     """More weight for long volumes, and for those that show levels which few others do."""
-    if not sources[0].levels_mm:
+    if not all(source.levels_mm for source in sources):
         return np.ones(len(sources))
     edges = np.arange(-100, 2000, 50)
     seen = np.array([np.histogram(s.depth_mm(s.anchors_mm[:, 2]), edges)[0] > 0 for s in sources])
@@ -109,7 +121,16 @@ def _real(volume: Volume, rng: np.random.Generator) -> Source:
     rough = frozenset(levels.keys() - entry.levels_mm.keys())
     places = _places(body if parts is None else parts > 0, volume.spacing_mm, rng)
     return Source(
-        kind, tuple(variants), parts, entry.kind, volume.spacing_mm, levels, rough, entry.planes, *places
+        kind,
+        entry.subject,
+        tuple(variants),
+        parts,
+        entry.kind,
+        volume.spacing_mm,
+        levels,
+        rough,
+        entry.planes,
+        *places,
     )
 
 
@@ -118,7 +139,7 @@ def _simulated(kind: str, figure: Figure, rng: np.random.Generator) -> Source:
     parts = body.astype(np.uint8) + (figure.labels == Tissue.LUNG)
     places = _places(body, spacing, rng)
     return Source(
-        kind, (figure.labels,), parts, "ct", spacing, figure.levels_mm, frozenset(), PLANES, *places
+        kind, kind, (figure.labels,), parts, "ct", spacing, figure.levels_mm, frozenset(), PLANES, *places
     )
 
 

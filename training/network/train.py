@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -15,13 +15,13 @@ from training.network.loss import WEIGHTS, losses
 from training.network.net import Net
 from training.network.optimiser import Muon
 from training.network.samples import Sample, batches
-from training.network.sources import Source, gather
+from training.network.sources import Source
 
 BATCHES_PER_STEP = 6  # of different shapes and planes
 MUON_RATE, ADAM_RATE = 0.012, 0.002
 WARM_UP_STEPS = 100
-DECAY_SHARE = 0.7  # of the steps, during which the rate falls to nothing
-FURTHER_RATE_RATIO = 0.35  # when going on from trained weights
+DECAY_SHARE = 0.8  # of the steps, during which the rate falls to nothing
+FURTHER_RATE_RATIO = 0.45  # when going on from trained weights
 
 
 class _Stream(IterableDataset[list[Sample]]):
@@ -38,15 +38,13 @@ class _Stream(IterableDataset[list[Sample]]):
 
 
 def train(
-    folders: Sequence[Path],
+    sources: Sequence[Source],
     out: Path,
     *,
-    leave_out: Collection[str],
     rounds: int,
     seed: int = 0,
     start: Path | None = None,
     round_steps: int = 400,
-    simulated_scale: float = 1.0,
     report: Callable[[str], None] = print,
 ) -> None:
     """Write `network.onnx` and `checkpoint.pt` into `out`. `start` is another run's checkpoint."""
@@ -59,7 +57,7 @@ def train(
     adam = torch.optim.Adam((p for name, p in net.named_parameters() if name not in inner), betas=(0.9, 0.99))
     out.mkdir(parents=True, exist_ok=True)
     checkpoint, done = out / "checkpoint.pt", 0
-    plan = [[folder.name for folder in folders], sorted(leave_out), rounds, round_steps, seed, start is None]
+    plan = [[source.subject for source in sources], rounds, round_steps, seed, start is None]
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         if saved["plan"] != plan:
@@ -70,10 +68,7 @@ def train(
     elif start:
         net.load_state_dict(torch.load(start)["net"])
 
-    report("Preparing the volumes")
-    stream = _Stream(
-        gather(folders, leave_out, seed, simulated_scale), seed, range(done, rounds), round_steps
-    )
+    stream = _Stream(sources, seed, range(done, rounds), round_steps)
     loader = iter(DataLoader(stream, batch_size=None, num_workers=1, prefetch_factor=12, collate_fn=list))
     for number in range(done, rounds):
         began, totals = time.monotonic(), defaultdict[str, float](float)

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from algorithms.geometry import Slice
+from algorithms.network.views import MAX_ROWS, choose_views
+
+SPOT = np.array([12.0, -20.0, 30.0])
+
+
+def spot_slice(across, down, shape=(200, 260)):
+    origin = SPOT - 70 * 1.5 * np.array(down) - 150 * np.array(across)
+    rows, columns = np.indices(shape)
+    pixels = np.exp(-(((rows - 70) * 1.5) ** 2 + (columns - 150) ** 2) / 800).astype("f4")
+    return Slice(pixels, tuple(origin), across, down, (1.5, 1.0))
+
+
+@pytest.mark.parametrize(
+    ("across", "down"),
+    [
+        ((1, 0, 0), (0, 1, 0)),
+        ((0, -1, 0), (-0.96, 0, 0.28)),
+        ((0, 0, 1), (0, 1, 0)),
+        ((0.6, 0.8, 0), (0, 0, -1)),
+        ((0.8, 0, 0.6), (0.6, 0, -0.8)),
+        ((1, 0, 0), (0, 0.6, -0.8)),
+    ],
+)
+def test_a_view_keeps_things_in_place_with_rows_at_one_height(across, down):
+    (view,) = choose_views([spot_slice(across, down)], None)
+    row, column = (np.average(index, weights=view.pixels) for index in np.indices(view.pixels.shape))
+    assert view.origin_mm + row * view.down_mm + column * view.across_mm == pytest.approx(SPOT, abs=0.6)
+    if not view.axial:
+        assert (view.across_mm[2], view.down_mm[2]) == pytest.approx((0, -4))
+
+
+def test_a_long_image_is_read_in_windows_that_cover_it():
+    pixels = np.random.default_rng(0).random((400, 80), "f4")
+    views = choose_views([Slice(pixels, (0, 0, 0), (1, 0, 0), (0, 0, -1), (4.0, 4.0))], None)
+    assert {len(view.pixels) for view in views} == {MAX_ROWS}
+    assert [views[0].origin_mm[2], views[-1].origin_mm[2]] == pytest.approx([0, -4 * (400 - MAX_ROWS)])
+
+
+def test_blank_and_tiny_images_give_no_view():
+    blank = Slice(np.zeros((64, 64), "f4"), (0, 0, 0), (1, 0, 0), (0, 1, 0), (4.0, 4.0))
+    tiny = Slice(np.eye(2, dtype="f4"), (0, 0, 0), (1, 0, 0), (0, 1, 0), (4.0, 4.0))
+    assert choose_views([blank, tiny], None) == []

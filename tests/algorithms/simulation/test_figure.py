@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+from algorithms.result import LANDMARKS
+from algorithms.simulation.figure import Build, simulate_figure
+from algorithms.simulation.patient import simulated_scan
+
+
+@pytest.mark.parametrize(("size", "height_mm"), [(1.0, 1750), (0.5, 890)])
+def test_landmarks_run_from_head_to_toe_over_the_bodys_height(size, height_mm):
+    levels = simulate_figure(Build(size=size), np.random.default_rng(0), 5.0).levels_mm
+    assert sorted(levels, key=levels.get, reverse=True) == list(LANDMARKS)
+    assert levels["head_top"] - levels["foot_end"] == pytest.approx(height_mm, rel=0.06)
+
+
+def test_a_wrong_entry_turns_the_body_inside_an_unchanged_header():
+    right, wrong = (simulated_scan("three_plane", actual=actual).slices[4] for actual in ("HFS", "FFS"))
+    assert (right.origin_mm, right.across, right.down) == (wrong.origin_mm, wrong.across, wrong.down)
+    assert np.corrcoef(right.pixels.ravel(), wrong.pixels[::-1, ::-1].ravel())[0, 1] > 0.98

@@ -1,0 +1,138 @@
+"""The shipped models on simulated patients whom no training has seen."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from algorithms.analysis import NETWORK_FILE, SHIPPED_MODELS, analyse, load_models
+from algorithms.geometry import Slice
+from algorithms.positions import POSITIONS, entry_of, posture_of
+from algorithms.result import LANDMARKS, REGIONS, Declared
+from algorithms.simulation.figure import Build
+from algorithms.simulation.patient import simulated_scan
+
+HFS = Declared("HFS")
+
+
+@pytest.fixture(scope="module")
+def models():
+    return load_models()
+
+
+@pytest.fixture(scope="module")
+def chest():
+    return simulated_scan("three_plane", seed=101)
+
+
+def errors_mm(result, scan):
+    return {
+        mark.name: abs(mark.point_mm[2] - scan.levels_z_mm[mark.name]) for mark in result.anatomy.landmarks
+    }
+
+
+@pytest.mark.parametrize("actual", POSITIONS)
+def test_every_position_is_told_from_three_planes(models, actual):
+    scan = simulated_scan("three_plane", actual=actual, declared="FFDL", seed=102)
+    result = analyse(scan.slices, Declared("FFDL"), models)
+    assert (result.position.entry, result.position.posture) == (entry_of(actual), posture_of(actual))
+    assert result.position.mismatch is (actual != "FFDL")
+    assert errors_mm(result, scan)["lung_apex"] < 15
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        Build(),
+        Build(arms="up"),
+        Build(legs="crossed"),
+        Build(legs="pillow"),
+        Build(head_turn_degrees=50),
+        Build(fat_mm=55),
+        Build(size=0.7, fat_mm=8),
+        Build(size=0.5, fat_mm=8),
+    ],
+    ids=["adult", "arms up", "crossed legs", "pillow", "turned head", "very large", "child", "toddler"],
+)
+def test_a_whole_body_has_every_landmark_and_region(models, build):
+    scan = simulated_scan("prescan", actual="FFS", seed=103, build=build)
+    result = analyse(scan.slices, HFS, models)
+    assert (result.position.entry, result.position.posture) == ("feet_first", "supine")
+    errors = errors_mm(result, scan)
+    assert tuple(errors) == LANDMARKS
+    assert max(errors.values()) < 25
+    assert tuple(region.name for region in result.anatomy.regions) == REGIONS
+
+
+def test_a_landmark_lies_at_the_bodys_centre_wherever_the_body_is(models, chest):
+    shift = np.array([60, -40, 0])
+    moved = [replace(image, origin_mm=tuple(image.origin_mm + shift)) for image in chest.slices]
+    apex = next(mark for mark in analyse(moved, HFS, models).anatomy.landmarks if mark.name == "lung_apex")
+    assert apex.point_mm == pytest.approx(shift, abs=25)
+
+
+def test_a_head_alone_never_contradicts_by_a_quarter_turn(models):
+    scan = simulated_scan("three_plane", actual="HFDL", seed=104, centre="head_top")
+    position = analyse(scan.slices, HFS, models).position
+    assert (position.entry, position.posture, position.mismatch) == ("head_first", None, None)
+    assert "roll" in position.reason
+
+
+@pytest.mark.parametrize("declared", [None, "LFS"])
+def test_without_a_usable_declared_position_landmarks_are_still_found(models, chest, declared):
+    result = analyse(chest.slices, Declared(declared), models)
+    assert (result.position.entry, result.position.posture) == (None, None)
+    assert "Patient Position" in result.position.reason
+    assert errors_mm(result, chest)["neck"] < 20
+
+
+def test_one_axial_slice_tells_a_region_but_no_entry(models):
+    scan = simulated_scan("three_plane", seed=105, centre="knee")
+    result = analyse([scan.slices[8]], HFS, models)
+    assert result.position.entry is None
+    assert {region.name for region in result.anatomy.regions} <= {"thigh"}
+
+
+@pytest.mark.parametrize("seed", range(200, 212))
+def test_a_test_object_is_undetermined(models, seed):
+    assert analyse(simulated_scan("test_object", seed=seed).slices, HFS, models).status == "undetermined"
+
+
+@pytest.mark.parametrize("value", ["noise", 0, 7, -7])
+def test_noise_and_blank_images_are_undetermined(models, chest, value):
+    rng = np.random.default_rng(0)
+
+    def pixels(shape):
+        return np.asarray(rng.rayleigh(10, shape) if value == "noise" else np.full(shape, value), "f4")
+
+    slices = [replace(image, pixels=pixels(image.pixels.shape)) for image in chest.slices]
+    assert analyse(slices, HFS, models).status == "undetermined"
+
+
+@pytest.mark.parametrize("gain", [1e-6, 1e6])
+def test_the_grey_scale_does_not_matter(models, chest, gain):
+    scaled = [replace(image, pixels=image.pixels * np.float32(gain)) for image in chest.slices]
+    usual, other = (errors_mm(analyse(slices, HFS, models), chest) for slices in (chest.slices, scaled))
+    assert len(usual) >= 3
+    assert other == pytest.approx(usual, abs=0.5)
+
+
+def test_impossible_geometry_is_named_at_once(models):
+    vast = Slice(np.eye(64, dtype="f4"), (0, 0, 0), (1, 0, 0), (0, 0, -1), (1e4, 1e4))
+    assert "geometry" in analyse([vast], HFS, models).reason
+
+
+def test_a_sites_own_model_changes_the_fingerprint(models, tmp_path):
+    same = (SHIPPED_MODELS / NETWORK_FILE).read_bytes()
+    (tmp_path / NETWORK_FILE).write_bytes(same)
+    assert load_models(tmp_path).fingerprint == models.fingerprint
+    (tmp_path / NETWORK_FILE).write_bytes(same.replace(b"pytorch", b"another"))
+    assert load_models(tmp_path).fingerprint != models.fingerprint
+
+
+def test_an_empty_or_damaged_models_folder_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="holds neither"):
+        load_models(tmp_path)
+    (tmp_path / NETWORK_FILE).write_text("no network")
+    with pytest.raises(ValueError, match="no usable network"):
+        load_models(tmp_path)

@@ -1,0 +1,52 @@
+"""Accuracy cannot slip unseen: real localizers, and a seeded subset of rendered cases."""
+
+import json
+
+import pytest
+
+from algorithms.analysis import analyse, load_models
+from algorithms.result import Declared
+from benchmarks import accuracy, real_mr
+
+#: The shipped weights have seen these people: this guards against faults, and measures no accuracy.
+BODIES = ("openkbp_062", "openkbp_207", "cptac_pda_00249", "pelvic_ref_002", "head_fnndsc", "chest_msd_07",
+          "abd_cmb_1", "hra_legs_f")  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def models():
+    return load_models()
+
+
+def test_rendered_cases_meet_their_targets(shared, tmp_path):
+    accuracy.render(shared, tmp_path, BODIES, repeats=3, seed=7)
+    table = json.loads(accuracy.score(shared, tmp_path, None, "--json"))
+    figures = {name: mean for name, (mean, _) in table["all"].items()}
+    assert [figures[name] for name in ("entry_wrong", "posture_wrong", "false_alarm")] == [0, 0, 0]
+    assert figures["landmark_wrong"] <= 0.01
+    assert figures["main_found"] >= 0.97
+    assert figures["main_error_mm"] <= 6
+    assert figures["leg_found"] >= 0.9
+    assert figures["leg_error_mm"] <= 15
+    assert figures["region_right"] >= 0.94
+    assert figures["within_uncertainty"] >= 0.9
+    assert figures["entry_right"] >= 0.94
+    assert figures["posture_right"] >= 0.7  # heads and legs alone, which often must abstain, are many here
+    assert figures["volume_error"] <= 0.03
+
+
+def test_every_real_localizer_gets_what_is_expected(shared, models):
+    lines = (shared / "localizers/localizers.jsonl").read_text().splitlines()
+    expected = {entry["id"]: entry["expect"] for entry in map(json.loads, lines)}
+    all_series = list(real_mr.localizers(shared))
+    assert len(all_series) == len(expected) - 1  # one has no pixels
+    for series in all_series:
+        result, expect = analyse(series.slices, Declared("HFS"), models), expected[series.name]
+        assert real_mr.faults(series, result, "HFS") == [], series.name
+        assert {r.name for r in result.anatomy.regions} >= set(expect.get("regions", ())), series.name
+        assert {m.name for m in result.anatomy.landmarks} >= set(expect.get("due_z_mm", ())), series.name
+
+
+def test_real_mr_turned_and_thinned_turns_its_answer_or_abstains(shared, models):
+    everything = (*real_mr.localizers(shared), *real_mr.fragments(shared))
+    assert [fault for s in everything for fault in real_mr.stress(s, models, ("HFS", "FFDL"))[1]] == []
