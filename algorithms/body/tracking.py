@@ -1,4 +1,4 @@
-"""Outlines of one tissue at every level: snakes, each starting from the one at the level before.
+"""Outlines of one tissue at every level: its contours, or snakes that track them from level to level.
 
 A snake cannot change its topology. A track therefore ends where its part has no like successor, as where
 the legs part or an arm joins the chest, and each new part starts a track from its own contour. All tracks
@@ -19,7 +19,7 @@ from algorithms.geometry import Floats
 from algorithms.stack import Stack
 
 Method: TypeAlias = Literal["contour", "distance_snake", "gradient_snake"]
-DEFAULT_METHOD: Method = "distance_snake"  # level with the contour or ahead in benchmarks/body.py
+DEFAULT_METHOD: Method = "contour"  # in benchmarks/body.py, no snake is more accurate
 
 _FORCES: dict[Method, Callable[[Floats], Force]] = {
     "distance_snake": distance_force,
