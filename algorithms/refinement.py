@@ -24,6 +24,8 @@ UNCERTAINTY_MM = 6.0
 
 def refine_head_top(landmark: Landmark, headward: int, slices: Sequence[Slice]) -> Landmark:
     """The landmark moved onto the scalp; as it was, where no slice shows a clear edge near it."""
+    if len({image.plane for image in slices}) < 2:  # nothing shows how far beside the crown they pass
+        return landmark
     x, y, z = landmark.point_mm
     lengthwise = [image for image in slices if abs(image.normal[2]) < MAX_TILT]
     off_centre = [abs(float(image.to_indices(landmark.point_mm)[2])) for image in lengthwise]

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from scipy.special import expit
 
 from algorithms.geometry import Floats
@@ -62,7 +63,6 @@ class Fit:
     score: float  #: log likelihood; comparable between fits of the same rows
     z_mm: Floats  #: from the head's end to the feet's
     depth_mm: Floats
-    sigma_mm: Floats
 
     def depth_at(self, z_mm: Floats) -> Floats:
         return np.asarray(np.interp(-self.headward * z_mm, -self.headward * self.z_mm, self.depth_mm))
@@ -88,10 +88,11 @@ def fit_depths(rows: Rows, headward: int) -> Fit:
     forward, score = passes[stretch]
     backward, _ = _forward(likelihood[::-1, ::-1], _steps(stretch))
     posterior = forward * backward[::-1, ::-1] * likelihood + 1e-300
-    posterior /= posterior.sum(1, keepdims=True)
-    depth = np.maximum.accumulate(posterior @ _STATES_MM)
-    sigma = np.sqrt((posterior * (_STATES_MM - depth[:, None]) ** 2).sum(1))
-    return Fit(headward, stretch, score + STRETCHES[stretch], -headward * nodes, depth, sigma)
+    # The mean around the peak: the whole mean of a weak belief would lie between its peaks.
+    peak = _STATES_MM[ndimage.gaussian_filter1d(posterior, AGREEING_MM / 3 / STATE_MM).argmax(1)]
+    posterior *= np.abs(_STATES_MM - peak[:, None]) <= AGREEING_MM
+    depth = np.maximum.accumulate(posterior @ _STATES_MM / posterior.sum(1))
+    return Fit(headward, stretch, score + STRETCHES[stretch], -headward * nodes, depth)
 
 
 def _likelihood(rows: Rows, along: Floats, nodes: Floats) -> Floats:

@@ -16,7 +16,7 @@ from algorithms.network.standard_body import DEPTHS_MM
 
 SURE_LOGIT = 7.0  # no single view is believed beyond this
 FULL_VIEW_ROWS = 8.0  # a view with fewer visible rows counts for less
-MIN_PERSON = 1.5  # mean logit
+MIN_PERSON = 2.5  # mean logit
 MIN_AGREEMENT, LONE_VIEW_AGREEMENT = 0.58, 0.2
 VOUCHED_PERSON, VOUCHED_AGREEMENT = -2.0, 0.4
 ALARM_AGREEMENT = 0.8

@@ -1,11 +1,11 @@
 """Running the network."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from algorithms.geometry import Floats
 
@@ -28,6 +28,10 @@ class Reading:
 
 class Network:
     def __init__(self, path: Path) -> None:
+        # Its official builds send usage data to Microsoft, unless this is set before the import.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the images are small, and the node runs a process for each core
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # memory stays flat

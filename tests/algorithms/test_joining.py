@@ -10,12 +10,13 @@ from algorithms.refinement import refine_head_top
 from algorithms.result import Landmark
 
 CORONAL = [Slice(np.zeros((101, 101), "f4"), (-200, 0, 200), (1, 0, 0), (0, 0, -1), (4.0, 4.0))]
+AXIAL = Slice(np.zeros((9, 9), "f4"), (0, 0, 0), (1, 0, 0), (0, 1, 0), (4.0, 4.0))
 
 
 def placing(headward, *landmarks):
     """The lung base at z = 0."""
     along = np.array([-200.0, 200.0])
-    return Placing(Fit(headward, 1.0, 0.0, -headward * along, 490 + along, np.zeros(2)), landmarks)
+    return Placing(Fit(headward, 1.0, 0.0, -headward * along, 490 + along), landmarks)
 
 
 def base(z, uncertainty):
@@ -63,11 +64,11 @@ def sphere_slice(y):
 @pytest.mark.parametrize("y", [0, 25])
 def test_the_head_top_moves_onto_the_scalp_also_from_a_slice_beside_the_centre(headward, y):
     rough = Landmark("head_top", (0, 0, headward * 72), 15)
-    assert refine_head_top(rough, headward, [sphere_slice(y)]).point_mm[2] == pytest.approx(
+    assert refine_head_top(rough, headward, [sphere_slice(y), AXIAL]).point_mm[2] == pytest.approx(
         headward * 80, abs=1
     )
 
 
 def test_the_head_top_stays_where_no_edge_is_near():
     rough = Landmark("head_top", (0, 0, 30), 15)
-    assert refine_head_top(rough, 1, [sphere_slice(0)]) == rough
+    assert refine_head_top(rough, 1, [sphere_slice(0), AXIAL]) == rough

@@ -38,3 +38,8 @@ def test_wrong_rows_neither_move_the_fit_nor_count_as_agreeing():
 def test_one_slice_favours_no_direction():
     rows = rows_saying(np.array([600.0]), np.array([0.0]))
     assert fit_depths(rows, 1).score == pytest.approx(fit_depths(rows, -1).score)
+
+
+def test_one_slice_is_placed_where_it_says_however_far_from_the_middle():
+    rows = rows_saying(np.array([200.0]), np.array([0.0]))
+    assert fit_depths(rows, 1).z_at(200) == pytest.approx(0, abs=4)
