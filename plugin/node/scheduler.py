@@ -6,6 +6,7 @@ arrival of an image until every scan that it is part of has an outcome for exact
 
 import math
 import shutil
+import sqlite3
 import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class Scheduler:
         self._config, self._ledger, self._database, self._clock = config, ledger, ledger.database, clock
         self._folder = DataFolder(config.data_dir)
         self._head_start_s = HEAD_START_RATIO * config.completion.quiet_s
-        self._started_at = clock()
+        self._started_at = self._asked_at = clock()
         self._studies: dict[str, _Study] = defaultdict(_Study)
         self._lock = threading.Lock()
 
@@ -51,6 +52,7 @@ class Scheduler:
     def next_job(self) -> tuple[str, Job] | None:
         """The study that has waited longest, and its job, which must be handed to `finish`."""
         with self._lock:
+            self._follow_the_clock()
             query = "SELECT id, study, changes, received_at FROM series WHERE changes != settled"
             rows = sorted(self._database.rows(query), key=lambda row: row["received_at"])
             for row in rows:
@@ -74,11 +76,16 @@ class Scheduler:
                 study.drafts[frozenset(path.name for path in job.files)] = job, outcome
                 self._look(key, may_start=False)
 
+    def _follow_the_clock(self) -> None:
+        before, self._asked_at = self._asked_at, self._clock()
+        if self._asked_at < before:  # it was set back: wait anew, as after a restart
+            self._started_at = self._asked_at
+            for study in self._studies.values():
+                study.look_at = 0
+
     def _quiet_since(self, received_at: float) -> float:
         """Time without a node is no quiet. A time in the future means that the clock was set back."""
-        now = self._clock()
-        self._started_at = min(self._started_at, now)
-        return self._started_at if received_at > now else max(received_at, self._started_at)
+        return self._started_at if received_at > self._clock() else max(received_at, self._started_at)
 
     def _postpone(self, study: _Study, fault: str) -> None:
         if fault != study.fault:
@@ -106,13 +113,19 @@ class Scheduler:
             if start_at is not None:
                 unfinished |= {series["id"] for series in candidate.series}
                 study.look_at = min(study.look_at, start_at)
-                if (
-                    may_start
-                    and job is None
-                    and start_at <= self._clock()
-                    and self._needs_job(study, candidate)
-                ):
+                due = start_at <= self._clock() and self._needs_job(study, candidate)
+                if due and may_start and job is None:
                     job = self._job(candidate, history)
+        self._settle(all_series, candidates, unfinished)
+        if not unfinished:
+            del self._studies[key]
+        elif job is None:
+            study.fault = None
+        return job
+
+    def _settle(
+        self, all_series: list[sqlite3.Row], candidates: list[Candidate], unfinished: set[int]
+    ) -> None:
         kept = {series["id"] for each in candidates if each.is_localizer for series in each.series}
         with self._database.transaction():
             for series in all_series:
@@ -122,11 +135,6 @@ class Scheduler:
                     self._database.update(
                         "series", series["id"], settled=settled, skipped=series["id"] not in kept
                     )
-        if not unfinished:
-            del self._studies[key]
-        elif job is None:
-            study.fault = None
-        return job
 
     def _advance(self, study: _Study, candidate: Candidate, history: History) -> float | None:
         """None when the scan has its outcome; else the time at which the next step may be taken."""
@@ -135,13 +143,10 @@ class Scheduler:
             return None
         if history.result and candidate.image_count < history.result["image_count"]:
             return None  # the other images have expired, and a part never replaces the whole
-        completion, since = self._config.completion, self._quiet_since(candidate.received_at)
-        late = history.revision > 0
-        wait_s = (
-            completion.late_quiet_s * 2 ** min(history.revision - 1, MAX_DOUBLINGS)
-            if late
-            else completion.quiet_s
-        )
+        since, late = self._quiet_since(candidate.received_at), history.revision > 0
+        wait_s = self._config.completion.quiet_s
+        if late:
+            wait_s = self._config.completion.late_quiet_s * 2 ** min(history.revision - 1, MAX_DOUBLINGS)
         if self._needs_job(study, candidate):
             return since + (self._head_start_s if study.hasty and not late else wait_s)
         if self._clock() < since + wait_s:

@@ -7,6 +7,7 @@ a kill, but is not synced, which would double the wait for the disk: after a pow
 import contextlib
 import hashlib
 import json
+import math
 import os
 import shutil
 import sqlite3
@@ -86,13 +87,16 @@ class Spool:
                 "bytes": series["bytes"] + size - (known["bytes"] if known else 0),
             }
             refusal = self._past_limit(*totals.values())
+            # An earlier refusal stands until its limit is changed.
+            standing = series["refusal"] in (self._past_limit(math.inf, 0), self._past_limit(0, math.inf))
             database.update(
                 "series",
                 series["id"],
                 received_at=self.clock(),
                 changes=series["changes"] + 1,
                 callers=json.dumps(sorted({caller, *json.loads(series["callers"])})),
-                **({"refusal": refusal} if refusal else totals),
+                refusal=refusal or (series["refusal"] if standing else None),
+                **({} if refusal else totals),
             )
             if not refusal and not known:
                 database.insert("images", series=series["id"], identity=identity, **columns)
@@ -119,7 +123,7 @@ class Spool:
                 continue
             with contextlib.suppress(Refusal, UnreadableError):
                 if size := _size_if_whole(path):
-                    caller = read_file_meta_info(path).SendingApplicationEntityTitle
+                    caller = str(read_file_meta_info(path).SendingApplicationEntityTitle)
                     image = read_object(path)
                     if _is_wanted(image):
                         self.admit(image, size, caller, may_replace=False)
@@ -135,7 +139,7 @@ class Spool:
             rows = self.database.rows(query, study, uid)
         return rows[0]
 
-    def _past_limit(self, frames: int, size: int) -> str | None:
+    def _past_limit(self, frames: float, size: float) -> str | None:
         if frames > self.limits.series_images:
             return f"The series is over limits.series_images ({self.limits.series_images})"
         if size > self.limits.series_mb * 1e6:
@@ -215,10 +219,15 @@ class Incoming:
 
 
 def _is_wanted(image: DicomObject) -> bool:
-    # Other problems refuse the scan, with their reason on record, and let the rest of a study arrive.
-    if image.facts.kind == "mr_image" and "the limit is" in (image.facts.problem or ""):
-        raise Refusal(Status.OVER_LIMIT, f"{image.facts.problem}")
-    return image.facts.kind == "mr_image"
+    """Lesser problems refuse the scan, with their reason on record, and let the rest of a study arrive."""
+    facts = image.facts
+    if facts.kind != "mr_image":
+        return False
+    if facts.problem and "the limit is" in facts.problem:
+        raise Refusal(Status.OVER_LIMIT, facts.problem)
+    if facts.problem and not facts.series_instance_uid:
+        raise Refusal(Status.CANNOT_UNDERSTAND, f"Refused: {facts.problem}")
+    return True
 
 
 def _size_if_whole(path: Path) -> int:

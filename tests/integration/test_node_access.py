@@ -140,6 +140,15 @@ def test_a_series_past_a_limit_gets_no_result_from_its_first_part(site, count, s
     assert key in scan.reason
 
 
+def test_a_refused_series_is_analysed_once_its_limit_is_raised_and_it_is_sent_again(tmp_path):
+    series = images()
+    for limit, state in ((3, "refused"), (6, "located")):
+        with Site(tmp_path, limits={"series_images": limit}) as site:
+            site.send(series, check=False)
+            site.settle()
+            assert [(scan.state, scan.image_count) for scan in site.records.scans()] == [(state, limit)]
+
+
 @pytest.mark.parametrize(
     "data",
     [

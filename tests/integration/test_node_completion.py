@@ -146,6 +146,8 @@ def test_lifetimes_and_that_a_part_never_replaces_the_whole(site):
 
 def test_a_clock_set_back_holds_nothing_up(site):
     site.send(images())
+    site.pass_time(1)
+    catch_up(site)
     site.pass_time(-3600)
     catch_up(site)
     site.settle(3)
