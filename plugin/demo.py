@@ -24,6 +24,7 @@ from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.config import Config, Destination, Listen, Web
 from plugin.node.node import Node
 from plugin.node.records import ScanRecord
+from plugin.node.senders import StoreSender, Unreachable
 
 LOOPBACK = "127.0.0.1"
 DEADLINE_S = 180.0  # a busy laptop needs a few seconds
@@ -97,31 +98,30 @@ def _round_trip(case: Case, number: int, node: Node, received: list[Dataset], fo
     )
     _say(f"Sending {len(images)} MR images by C-STORE.")
     received.clear()
-    _send(images, case.scanner, node)
+    _send(_replace(images, folder / "sent"), case.scanner, node)
     scan = _await_delivery(node, accession_number, len(images))
     assert scan.folder is not None
     _say(f"The PACS received {len(received)} objects: a report and pictures. They say: {scan.verdict}")
-    for name, datasets in (("sent", images), ("received", received)):
-        for earlier in (folder / name).glob("[0-9][0-9][0-9][0-9].dcm"):
-            earlier.unlink()
-        save_datasets(datasets, folder / name)
+    _replace(received, folder / "received")
     shutil.copyfile(scan.folder / "result.json", folder / "result.json")
     _say(f"Picture: {shutil.copyfile(scan.folder / 'summary.png', folder / 'summary.png')}")
 
 
-def _send(images: Sequence[Dataset], calling_title: str, node: Node) -> None:
-    scanner = AE(calling_title)
-    scanner.add_requested_context(MRImageStorage, ExplicitVRLittleEndian)
-    association = scanner.associate(LOOPBACK, node.port, ae_title=node.config.listen.ae_title)
-    # pynetdicom's own thread polls for requests, and now and then takes the response that we wait for.
-    receive = association.dimse.get_msg
-    association.dimse.get_msg = lambda block=False: receive(True) if block else (None, None)  # type: ignore[method-assign]
+def _replace(datasets: Sequence[Dataset], folder: Path) -> list[Path]:
+    for earlier in folder.glob("[0-9][0-9][0-9][0-9].dcm"):
+        earlier.unlink()
+    return save_datasets(datasets, folder)
+
+
+def _send(paths: Sequence[Path], calling_title: str, node: Node) -> None:
+    peer = Destination(name="node", ae_title=node.config.listen.ae_title, host=LOOPBACK, port=node.port)
     try:
-        for image in images:
-            if not association.is_established or association.send_c_store(image).get("Status") != SUCCESS:
-                raise DemoError(" ".join(["The node did not take the images.", *node.problems()]))
-    finally:
-        association.release()
+        with StoreSender(peer, calling_title, "demo", [MRImageStorage]).connect() as connection:
+            fault = next(filter(None, (connection.store(path).error for path in paths)), None)
+    except Unreachable as error:
+        fault = str(error)
+    if fault:
+        raise DemoError(" ".join([f"The node did not take the images: {fault}.", *node.problems()]))
 
 
 def _await_delivery(node: Node, accession_number: str, image_count: int) -> ScanRecord:

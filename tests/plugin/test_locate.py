@@ -159,3 +159,10 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     modules, version = done.stdout.splitlines()
     assert not {"numpy", "pydicom", "pydantic", "torch"} & set(modules.split())
     assert version.startswith("scoutmark 0.")
+
+
+def test_unusable_models_are_wrong_usage(tmp_path):
+    [file] = save_datasets(classic(["axial"]), tmp_path)
+    (tmp_path / "network.onnx").write_text("no model")
+    done = locate(file, "--models", tmp_path)
+    assert (done.exit_code, done.stdout) == (2, "")
