@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from algorithms.network.detector import Detection, Placing
 from algorithms.network.standard_body import DEPTHS_MM
 from algorithms.paper.finding import Finding
 from algorithms.refinement import refine_head_top
-from algorithms.regions import regions_from
+from algorithms.regions import SLIVER_MM, regions_from
 from algorithms.result import Anatomy, Landmark, LandmarkName, Region
 
 MAX_UNCERTAINTY_MM = 45.0  # a landmark that may be further off is not reported
@@ -88,10 +89,9 @@ def _common(first: Anatomy, second: Anatomy) -> Anatomy:
         for landmark in first.landmarks
         if abs(landmark.point_mm[2] - levels.get(landmark.name, np.inf)) <= SAME_MM
     ]
-    shared = [
-        Region(one.name, (max(one.z_mm[0], two.z_mm[0]), min(one.z_mm[1], two.z_mm[1])))
-        for one in first.regions
-        for two in second.regions
-        if one.name == two.name
-    ]
-    return Anatomy(None, None, tuple(landmarks), tuple(r for r in shared if r.z_mm[0] < r.z_mm[1]))
+    regions = []
+    for one, two in product(first.regions, second.regions):
+        low, high = max(one.z_mm[0], two.z_mm[0]), min(one.z_mm[1], two.z_mm[1])
+        if one == two or (one.name == two.name and high - low >= SLIVER_MM):
+            regions.append(Region(one.name, (low, high)))
+    return Anatomy(None, None, tuple(landmarks), tuple(regions))

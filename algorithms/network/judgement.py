@@ -19,9 +19,11 @@ FULL_VIEW_ROWS = 8.0  # a view with fewer visible rows counts for less
 MIN_PERSON = 2.5  # mean logit
 MIN_AGREEMENT, LONE_VIEW_AGREEMENT = 0.58, 0.2
 VOUCHED_PERSON, VOUCHED_AGREEMENT = -2.0, 0.4
-ALARM_AGREEMENT = 0.8
-CONFIRM_ENTRY, CONTRADICT_ENTRY = 4.0, 9.0
-CONFIRM_POSTURE, CONTRADICT_POSTURE = 3.0, 6.0
+#: A vote counts for nothing at the first agreement, and in full from the second.
+DOUBTFUL_AGREEMENT, FULL_AGREEMENT = 0.45, 0.85
+CONFIRM_ENTRY, CONTRADICT_ENTRY = 6.0, 11.0
+CONFIRM_POSTURE, CONTRADICT_POSTURE = 3.5, 7.0
+TELLING_LOGIT = 1.5  # a view that favours neither answer by this much does not thin out the others
 ALARM_DISSENT = 0.1  # the largest share of the views' votes that may speak against an alarm
 MAX_DISSENT = 0.25
 #: Depths between which the body cannot roll on its own: from the shoulders to the hips.
@@ -40,7 +42,12 @@ class Vote:
     def of(cls, logits: Floats, weights: Floats) -> "Vote":
         votes = np.clip(logits, -SURE_LOGIT, SURE_LOGIT) * weights
         dissent = -votes[votes < 0].sum() / (np.abs(votes).sum() + 1e-9)
-        return cls(float(votes.sum() / np.sqrt(max(weights.sum(), 1))), float(dissent))
+        telling = weights @ np.minimum(1, np.abs(logits) / TELLING_LOGIT)
+        return cls(float(votes.sum() / np.sqrt(max(telling, 1))), float(dissent))
+
+    def carries(self, agreed: float, needed: float, max_dissent: float) -> bool:
+        credit = float(np.interp(agreed, (DOUBTFUL_AGREEMENT, FULL_AGREEMENT), (0, 1)))
+        return self.strength * credit > needed and self.dissent < max_dissent
 
 
 def view_weights(evidence: Sequence[Evidence]) -> Floats:
@@ -82,10 +89,8 @@ def entry_vote(evidence: Sequence[Evidence], fit: Fit, other: Fit) -> Vote:
 
 def judge_headward(evidence: Sequence[Evidence], rows: Rows, fit: Fit, other: Fit) -> bool:
     """Whether the head surely lies as in `fit`."""
-    vote, agreed = entry_vote(evidence, fit, other), agreement(rows, fit)
-    if fit.headward > 0:
-        return vote.strength > CONFIRM_ENTRY and vote.dissent < MAX_DISSENT
-    return vote.strength > CONTRADICT_ENTRY and vote.dissent < ALARM_DISSENT and agreed > ALARM_AGREEMENT
+    needs = (CONFIRM_ENTRY, MAX_DISSENT) if fit.headward > 0 else (CONTRADICT_ENTRY, ALARM_DISSENT)
+    return entry_vote(evidence, fit, other).carries(agreement(rows, fit), *needs)
 
 
 def back_votes(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> tuple[int, list[Vote], bool]:
@@ -106,14 +111,8 @@ def back_votes(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> tuple[int,
 
 def judge_backward(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> Vector | None:
     best, votes, from_trunk = back_votes(evidence, rows, fit)
-    strength, dissent = min(vote.strength for vote in votes), max(vote.dissent for vote in votes)
-    if best == 0:
-        sure = strength > CONFIRM_POSTURE and dissent < MAX_DISSENT
-    else:
-        sure = (
-            strength > CONTRADICT_POSTURE
-            and dissent < ALARM_DISSENT
-            and agreement(rows, fit) > ALARM_AGREEMENT
-        )
-        sure &= from_trunk or best == 2  # a head or limb alone may have rolled by a quarter turn
-    return BACKS[best] if sure else None
+    if best % 2 and not from_trunk:  # a head or limb alone may have rolled by a quarter turn
+        return None
+    needs = (CONFIRM_POSTURE, MAX_DISSENT) if best == 0 else (CONTRADICT_POSTURE, ALARM_DISSENT)
+    agreed = agreement(rows, fit)
+    return BACKS[best] if all(vote.carries(agreed, *needs) for vote in votes) else None
