@@ -143,7 +143,7 @@ class Listen(_Table):
 class Destination(_Table):
     """A C-STORE peer (`ae_title`, `host`, `port`) or the root of a DICOMweb service (`url`)."""
 
-    name: str = Field("", pattern=r"^[ -~]*$")  #: of its queue; `Config` fills it in
+    name: str = Field(default="", pattern=r"^[ -~]*$")  #: of its queue; `Config` fills it in
     ae_title: AETitle | None = None
     host: Host | None = None
     port: Annotated[Port, Field(ge=1)] | None = None
@@ -245,7 +245,7 @@ class Retention(_Table):
 
 
 class Config(_Table):
-    data_dir: Location = Field(Path("scoutmark-data"), validate_default=True)
+    data_dir: Location = Field(default=Path("scoutmark-data"), validate_default=True)
     listen: Listen = Listen()
     destinations: tuple[Destination, ...] = ()
     web: Web | None = None

@@ -29,8 +29,7 @@ class WorkerError(OSError):
 
 
 def silence_libraries() -> None:
-    """Their warnings quote values from headers, names among them; and ONNX Runtime reports to its maker."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    """Their warnings quote values from headers, names among them."""
     warnings.simplefilter("ignore")
     for name in ("pydicom", "pynetdicom", "highdicom", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
