@@ -17,7 +17,7 @@ from algorithms.result import Anatomy, Landmark, LandmarkName, Region
 MAX_UNCERTAINTY_MM = 45.0  # a landmark that may be further off is not reported
 CONFLICT_MM = 35.0  # between the detectors' levels of one landmark
 SAME_MM = 12.0  # between a landmark's levels with the head at either end
-EDGE_MM = 4.0  # a landmark must lie this far inside the images
+EDGE_MM = 11.0  # a landmark must lie this far inside the images, or by its uncertainty if that is less
 BEYOND_BODY_MM = 30.0  # and this near to where the body shows
 MAX_THICKNESS_MM = 20.0  # a thicker slice tells nothing of its rim
 
@@ -62,7 +62,7 @@ def _anatomy(
         if landmark is None:
             continue
         levels[landmark.name] = z = landmark.point_mm[2]
-        inside = imaged[0] + EDGE_MM <= z <= imaged[1] - EDGE_MM
+        inside = min(z - imaged[0], imaged[1] - z) >= min(EDGE_MM, landmark.uncertainty_mm)
         on_body = any(low - BEYOND_BODY_MM <= z <= high + BEYOND_BODY_MM for low, high in seen)
         if inside and on_body and landmark.uncertainty_mm <= MAX_UNCERTAINTY_MM:
             landmarks.append(landmark)
@@ -78,7 +78,7 @@ def _sharpened(estimate: Landmark, measured: Landmark | None) -> Landmark | None
     if abs(z - other) > max(CONFLICT_MM, estimate.uncertainty_mm):
         return None
     share = estimate.uncertainty_mm**2 / (estimate.uncertainty_mm**2 + measured.uncertainty_mm**2)
-    uncertainty = min(estimate.uncertainty_mm, measured.uncertainty_mm)
+    uncertainty = measured.uncertainty_mm * share**0.5
     return Landmark(estimate.name, (x, y, z + share * (other - z)), uncertainty)
 
 

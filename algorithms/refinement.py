@@ -19,7 +19,7 @@ CROWN_RADIUS_MM = 80.0  # gives how much lower the scalp is beside the centre
 EDGE_RATIO = 0.35  # of the step from air to tissue; under a half, since suppressed fat leaves the scalp dim
 MIN_CONTRAST = 4.0  # of tissue to air
 MAX_SHIFT_MM = 12.0
-UNCERTAINTY_MM = 6.0
+UNCERTAINTY_MM = 4.0
 
 
 def refine_head_top(landmark: Landmark, headward: int, slices: Sequence[Slice]) -> Landmark:

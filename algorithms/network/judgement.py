@@ -16,8 +16,11 @@ from algorithms.network.standard_body import DEPTHS_MM
 
 SURE_LOGIT = 7.0  # no single view is believed beyond this
 FULL_VIEW_ROWS = 8.0  # a view with fewer visible rows counts for less
-MIN_PERSON = 2.5  # mean logit
-MIN_AGREEMENT, LONE_VIEW_AGREEMENT = 0.58, 0.2
+#: What is needed of many views, and how much more of a lone one, which has only itself to agree with.
+MIN_PERSON, LONE_VIEW_PERSON = 1.2, 2.3  # mean logit
+MIN_AGREEMENT, LONE_VIEW_AGREEMENT = 0.48, 0.32
+#: Axial slices of a neck and of a knee look alike, so alone they must agree almost wholly.
+TRUNK_AREA_MM2, SMALL_AXIAL_AGREEMENT = 30_000.0, 0.93
 VOUCHED_PERSON, VOUCHED_AGREEMENT = -2.0, 0.4
 #: A vote counts for nothing at the first agreement, and in full from the second.
 DOUBTFUL_AGREEMENT, FULL_AGREEMENT = 0.45, 0.85
@@ -42,8 +45,8 @@ class Vote:
     def of(cls, logits: Floats, weights: Floats) -> "Vote":
         votes = np.clip(logits, -SURE_LOGIT, SURE_LOGIT) * weights
         dissent = -votes[votes < 0].sum() / (np.abs(votes).sum() + 1e-9)
-        telling = weights @ np.minimum(1, np.abs(logits) / TELLING_LOGIT)
-        return cls(float(votes.sum() / np.sqrt(max(telling, 1))), float(dissent))
+        telling = float(weights @ np.minimum(1, np.abs(logits) / TELLING_LOGIT))
+        return cls(float(votes.sum() / np.sqrt(max(telling, 1.0))), float(dissent))
 
     def carries(self, agreed: float, needed: float, max_dissent: float) -> bool:
         credit = float(np.interp(agreed, (DOUBTFUL_AGREEMENT, FULL_AGREEMENT), (0, 1)))
@@ -62,13 +65,21 @@ def person_logit(evidence: Sequence[Evidence]) -> float:
 
 
 def shows_person(evidence: Sequence[Evidence], vouched: bool) -> bool:
-    return person_logit(evidence) > (VOUCHED_PERSON if vouched else MIN_PERSON)
+    needed = MIN_PERSON + LONE_VIEW_PERSON * _loneliness(evidence)
+    return person_logit(evidence) > (VOUCHED_PERSON if vouched else needed)
 
 
 def is_placed(evidence: Sequence[Evidence], rows: Rows, fit: Fit, vouched: bool) -> bool:
-    """Whether the views agree on the part of the body. A lone view has only itself to agree with."""
-    needed = MIN_AGREEMENT + LONE_VIEW_AGREEMENT / max(1, view_weights(evidence).sum())
+    """Whether the views agree on the part of the body."""
+    needed = MIN_AGREEMENT + LONE_VIEW_AGREEMENT * _loneliness(evidence)
+    if all(view.axial and view.area_mm2 < TRUNK_AREA_MM2 for view in evidence):
+        needed = SMALL_AXIAL_AGREEMENT
     return agreement(rows, fit) > (VOUCHED_AGREEMENT if vouched else needed)
+
+
+def _loneliness(evidence: Sequence[Evidence]) -> float:
+    """1 for a single view. Neighbouring slices err alike, so it falls only with the root of their number."""
+    return float(max(1.0, float(view_weights(evidence).sum())) ** -0.5)
 
 
 def agreement(rows: Rows, fit: Fit) -> float:

@@ -8,14 +8,15 @@ from algorithms.geometry import Floats, Vector, vector
 from algorithms.network.evidence import Evidence
 from algorithms.network.fit import Fit, Rows
 from algorithms.network.standard_body import DEPTHS_MM
-from algorithms.result import LANDMARKS, Landmark, LandmarkName
+from algorithms.result import LANDMARKS, Landmark
 
 NEAR_MM = 60.0  # rows this far from a landmark count half as much as those on it
 MAX_MM = 120.0  # and beyond this, not at all
 MAX_SHIFT_MM = 45.0  # between the fit's level and the rows' own
-#: Half the 95 % interval is hypot(floor, ratio * the network's own expected error).
-UNCERTAINTY_FLOOR_MM: dict[LandmarkName, float] = dict(zip(LANDMARKS, (4, 8, 6, 8, 8, 6, 10, 8), strict=True))
-UNCERTAINTY_RATIO = 1.8
+UNCERTAINTY_FLOOR_MM = 2.5
+#: Half the 95 % interval for the error that the rows expect, from the calibration people. Small errors
+#: average out over the rows; large ones are shared by them.
+UNCERTAINTY_RATIO, UNCERTAINTY_RATIO_PER_MM = 0.2, 0.078
 _CENTRE_MM = 25.0
 
 
@@ -35,7 +36,8 @@ def estimate_landmarks(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> li
         z, error = _consensus(level, spread, near)
         if abs(z - fitted) <= MAX_SHIFT_MM:
             inside = z + {"head_top": -40, "foot_end": 40}.get(name, 0) * fit.headward
-            uncertainty = float(np.hypot(UNCERTAINTY_FLOOR_MM[name], UNCERTAINTY_RATIO * error))
+            ratio = UNCERTAINTY_RATIO + UNCERTAINTY_RATIO_PER_MM * error
+            uncertainty = float(np.hypot(UNCERTAINTY_FLOOR_MM, ratio * error))
             found.append(Landmark(name, _centre(evidence, rows, inside, z), uncertainty))
     return found
 
@@ -46,7 +48,8 @@ def _consensus(levels: Floats, spreads: Floats, near: Floats) -> tuple[float, fl
     z = float(np.quantile(levels, 0.5, weights=precision, method="inverted_cdf"))
     for _ in range(3):
         z = float(np.average(levels, weights=precision / (1 + ((levels - z) / (2 * spreads)) ** 2)))
-    return z, float(np.hypot(*(np.average(v, weights=precision) for v in (spreads, np.abs(levels - z)))))
+    spread, scatter = (np.average(values, weights=precision) for values in (spreads, np.abs(levels - z)))
+    return z, float(np.hypot(spread, scatter))
 
 
 def _centre(evidence: Sequence[Evidence], rows: Rows, at_mm: float, z_mm: float) -> Vector:

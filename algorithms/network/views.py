@@ -116,7 +116,13 @@ def _cuts(stack: Stack) -> Iterator[Slice]:
                     origin = np.array([x, y, z[piece[rows][-1]]])
                     origin[axis] = stack.axis_mm(axis)[index]
                     spacing = (stack.spacing_mm[2], stack.spacing_mm[1 - axis])
-                    yield Slice(voxels.take(index, 2 - axis), vector(origin), across, (0, 0, -1), spacing)
+                    yield Slice(
+                        voxels[:, index] if axis else voxels[:, :, index],
+                        vector(origin),
+                        across,
+                        (0, 0, -1),
+                        spacing,
+                    )
 
 
 def _spans(count: int, per_row: float = 1.0) -> list[slice]:

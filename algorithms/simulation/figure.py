@@ -75,7 +75,7 @@ def simulate_figure(build: Build, rng: np.random.Generator, voxel_mm: float = 3.
         mirror = Frame().at(chest.place((side * 168, 18, trunk.SHOULDER_MM)), scale=(side * size, size, size))
         if build.arms == "up":
             upper = mirror.at((0, 0, 15), (rng.uniform(-20, 0), rng.uniform(185, 200), 0))
-            bend = (0, rng.uniform(-70, -10), 0)
+            bend = (0.0, rng.uniform(-70, -10), 0)
         else:
             upper = mirror.at((0, 0, 0), (rng.uniform(0, 8), -rng.uniform(3, 7) - fat / 7, 0))
             bend = (rng.uniform(-25, 0), rng.uniform(2, 16), 90)

@@ -29,7 +29,7 @@ def joined(placings, finding):
 
 def test_the_surer_detector_counts_for_more():
     (landmark,) = joined((placing(1, base(0, 15)),), Finding(1, (base(10, 5),))).landmarks
-    assert (landmark.point_mm[2], landmark.uncertainty_mm) == pytest.approx((9, 5))
+    assert (landmark.point_mm[2], landmark.uncertainty_mm) == pytest.approx((9, 4.74), abs=0.01)
 
 
 def test_a_landmark_on_which_the_detectors_conflict_is_left_out():

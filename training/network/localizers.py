@@ -1,4 +1,4 @@
-"""Real localizers as thin volumes to train on: the reference volumes hold no whole knee or lumbar spine in MR."""
+"""Real localizers as thin volumes to train on: no reference volume shows a knee or lumbar spine as MR does."""
 
 from collections.abc import Iterator
 from pathlib import Path
