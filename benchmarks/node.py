@@ -21,7 +21,7 @@ SENDERS = 10
 FLAT_RATIO = 1.1  # of peak memory in the second half of a run to that in the first
 
 
-def _race(folder, bench, repeats, environment):
+def _race(folder, bench, repeats, peer_repeats, environment):
     """Median seconds for each receiver, which take turns; and the node's times from last image to result."""
     times, latencies = {"node": [], "storescp": [], "Orthanc": []}, []
     with (
@@ -29,23 +29,25 @@ def _race(folder, bench, repeats, environment):
         storescp(folder / "storescp") as port,
         Orthanc(folder / "orthanc", Plugins=[]) as orthanc,
     ):
-        for _ in range(repeats):
+        for turn in range(repeats):
             scan = write_prescan(folder)
             os.sync()
             times["node"].append(send(bench.node.port, scan))
             sent_at = time.time()
             latencies.append(bench.await_result(scan) - sent_at)
-            times["Orthanc"].append(send(orthanc.port, scan))
-            times["storescp"].append(send(port, scan))
+            if turn < peer_repeats:
+                times["Orthanc"].append(send(orthanc.port, scan))
+                times["storescp"].append(send(port, scan))
     medians = {name: median(values) for name, values in times.items()}
     return medians, ", ".join(f"{name} {value:.2f} s" for name, value in medians.items()), latencies
 
 
 def receiving(folder, repeats):
     with warm_bench(folder) as bench:
-        plain, plain_text, latencies = _race(folder / "plain", bench, (repeats + 1) // 2, {})
+        # The peers run once: their half minute is all timers.
+        plain, plain_text, latencies = _race(folder / "plain", bench, repeats, 1, {})
         # The peers get the switch as well, or they would wait on their own side.
-        quick, quick_text, more = _race(folder / "quick", bench, repeats, NO_DELAY)
+        quick, quick_text, more = _race(folder / "quick", bench, repeats, repeats, NO_DELAY)
     ratio = min(plain["storescp"], plain["Orthanc"]) / plain["node"]
     yield (
         "Receiving from storescu as Debian ships it",

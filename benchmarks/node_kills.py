@@ -1,4 +1,4 @@
-"""kill -9 at random moments, under load and with outages of the destination. Nothing is sent twice."""
+"""kill -9 at random moments, under load and with outages of the destination."""
 
 import random
 import threading
@@ -18,8 +18,9 @@ from tests.integration.tools import free_port, storescp, wait_until
 
 #: Shorter than the defaults, so that results and revisions are being made and sent when the kills fall.
 COMPLETION = "[completion]\nquiet_s = 0.5\nlate_quiet_s = 1\n"
-LIFE_S = (0.1, 4.5)  # of the node, from when it listens
-SENDERS = 3
+LIFE_S = 2.5  # at most, from when the node listens
+SENDING_S = 0.5  # at most, from a new result
+SENDERS = 2
 
 
 def _keep_sending(folder, port, seed, done, acknowledged):
@@ -48,6 +49,12 @@ def _come_and_go(folder, port, done):
     return outages
 
 
+def _await_a_result(node):
+    """Half the kills aim at the short time in which a result is being sent."""
+    start = node.log.stat().st_size
+    wait_until(lambda: b"INFO result" in node.log.read_bytes()[start:], "a result")
+
+
 def kills(folder, count):
     rng, done, acknowledged = random.Random(0), threading.Event(), defaultdict(set)
     port, pacs_port = free_port(), free_port()
@@ -56,9 +63,11 @@ def kills(folder, count):
         outages = pool.submit(_come_and_go, folder / "pacs", pacs_port, done)
         senders = [pool.submit(_keep_sending, folder, port, n, done, acknowledged) for n in range(SENDERS)]
         try:
-            for _ in range(count):
+            for turn in range(count):
                 with node:
-                    time.sleep(rng.uniform(*LIFE_S))
+                    if turn % 2:
+                        _await_a_result(node)
+                    time.sleep(rng.uniform(0, SENDING_S if turn % 2 else LIFE_S))
         finally:
             done.set()
         for sender in senders:
