@@ -14,7 +14,7 @@ from algorithms.refinement import refine_head_top
 from algorithms.regions import SLIVER_MM, regions_from
 from algorithms.result import Anatomy, Landmark, LandmarkName, Region
 
-MAX_UNCERTAINTY_MM = 45.0  # a landmark that may be further off is not reported
+MAX_UNCERTAINTY_MM = 55.0  # a landmark that may be further off is not reported
 CONFLICT_MM = 35.0  # between the detectors' levels of one landmark
 SAME_MM = 12.0  # between a landmark's levels with the head at either end
 EDGE_MM = 11.0  # a landmark must lie this far inside the images, or by its uncertainty if that is less

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from benchmarks.held_out import HELD_OUT_MODELS
 from training.bodies import read_entries
 from training.split import TEST_SUBJECTS
 
@@ -41,9 +42,9 @@ def score(shared: Path, cases: Path, models: Path | None, *options: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--models", type=Path)
+    parser.add_argument("--models", type=Path, default=HELD_OUT_MODELS)
     parser.add_argument("--repeats", type=int, default=9)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     entries = [e for e in read_entries(args.shared / "bodies/bodies.jsonl") if e.subject in TEST_SUBJECTS]
     with tempfile.TemporaryDirectory() as name:

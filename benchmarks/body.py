@@ -33,6 +33,7 @@ from algorithms.simulation.patient import simulated_scan
 from algorithms.stack import build_stack
 from benchmarks.body_cases import Case, prescans
 from benchmarks.body_shapes import cylinder, scan_of, sphere
+from benchmarks.held_out import HELD_OUT_MODELS
 from dicom_io.reading import load_scan
 from dicom_io.simulated import mr_datasets, save_datasets
 from training.split import CALIBRATION_SUBJECTS, TEST_SUBJECTS
@@ -208,7 +209,10 @@ def main() -> None:
     args = parser.parse_args()
     if not (args.shared / "bodies").is_dir():
         parser.error(f"no reference data in {args.shared}")
-    models, people = load_models(), TEST_SUBJECTS if args.people == "test" else CALIBRATION_SUBJECTS
+    models, people = (
+        load_models(HELD_OUT_MODELS),
+        TEST_SUBJECTS if args.people == "test" else CALIBRATION_SUBJECTS,
+    )
     held_out = prescans(args.shared, lambda entry: entry["subject"] in people, args.repeats, args.seed)
     phantom = prescans(args.shared, lambda entry: entry["id"] == "xcat_mesh50", args.repeats, args.seed)
     header = [("Figure", "Measured", "Target"), ("---", "---", "---")]

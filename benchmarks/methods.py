@@ -22,6 +22,7 @@ from algorithms.paper.finding import Finding
 from algorithms.paper.lungs import find_lungs
 from algorithms.paper.tracker import locate, track
 from algorithms.result import Anatomy, Declared
+from benchmarks.held_out import HELD_OUT_MODELS
 from benchmarks.methods_cases import Answer, Case, marks, render_cases
 from benchmarks.methods_scans import as_written, by_patterns, by_trust, by_votes, filled
 from benchmarks.methods_slices import (
@@ -127,7 +128,7 @@ def main() -> None:
     prescans += simulated_prescans(SIMULATED_BODIES)
     images, classes = labelled_thumbnails(prescans)
     models = [eigenslices.fit(images, classes, count) for count in COUNTS]
-    shipped, paper = load_models(), eigenslices.load(SHIPPED_MODELS / eigenslices.FILE_NAME)
+    shipped, paper = load_models(HELD_OUT_MODELS), eigenslices.load(SHIPPED_MODELS / eigenslices.FILE_NAME)
     tested = np.concatenate([flat(case.thumbnails)[filled(case)] for case in cases])
     real_mr = [case for case in cases if case.truth["source"] == "mr"]
     print(

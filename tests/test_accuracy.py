@@ -7,8 +7,9 @@ import pytest
 from algorithms.analysis import analyse, load_models
 from algorithms.result import Declared
 from benchmarks import accuracy, real_mr
+from benchmarks.held_out import HELD_OUT_MODELS
 
-#: The shipped weights have seen these people: this guards against faults, and measures no accuracy.
+#: Test people. The shipped weights have seen them, and the held-out ones have not.
 BODIES = ("openkbp_062", "openkbp_207", "cptac_pda_00249", "pelvic_ref_002", "head_fnndsc", "chest_msd_07",
           "abd_cmb_1", "hra_legs_f")  # fmt: skip
 
@@ -18,9 +19,16 @@ def models():
     return load_models()
 
 
-def test_rendered_cases_meet_their_targets(shared, tmp_path):
-    accuracy.render(shared, tmp_path, BODIES, repeats=3, seed=7)
-    table = json.loads(accuracy.score(shared, tmp_path, None, "--json"))
+@pytest.fixture(scope="module")
+def cases(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    accuracy.render(shared, folder, BODIES, repeats=3, seed=7)
+    return folder
+
+
+@pytest.mark.parametrize("weights", [None, HELD_OUT_MODELS], ids=["shipped", "held out"])
+def test_rendered_cases_meet_their_targets(shared, cases, weights):
+    table = json.loads(accuracy.score(shared, cases, weights, "--json"))
     figures = {name: mean for name, (mean, _) in table["all"].items()}
     assert [figures[name] for name in ("entry_wrong", "posture_wrong", "false_alarm")] == [0, 0, 0]
     assert figures["landmark_wrong"] <= 0.01

@@ -13,10 +13,10 @@ from algorithms.result import LANDMARKS, Landmark
 NEAR_MM = 60.0  # rows this far from a landmark count half as much as those on it
 MAX_MM = 120.0  # and beyond this, not at all
 MAX_SHIFT_MM = 45.0  # between the fit's level and the rows' own
-UNCERTAINTY_FLOOR_MM = 2.5
-#: Half the 95 % interval for the error that the rows expect, from the calibration people. Small errors
+UNCERTAINTY_FLOOR_MM = 3.5
+#: Half the 95 % interval for the error that the rows expect, from the held-out people. Small errors
 #: average out over the rows; large ones are shared by them.
-UNCERTAINTY_RATIO, UNCERTAINTY_RATIO_PER_MM = 0.2, 0.078
+UNCERTAINTY_RATIO, UNCERTAINTY_RATIO_PER_MM = 0.55, 0.062
 _CENTRE_MM = 25.0
 
 
