@@ -12,10 +12,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from benchmarks.held_out import HELD_OUT_MODELS
-from training.bodies import read_entries
+from training.bodies import Entry, read_entries
 from training.split import TEST_SUBJECTS
 
 SCOUTMARK = Path(sys.executable).with_name("scoutmark")
+
+
+def test_entries(shared: Path) -> list[Entry]:
+    return [e for e in read_entries(shared / "bodies/bodies.jsonl") if e.subject in TEST_SUBJECTS]
 
 
 def render(shared: Path, out: Path, bodies: Collection[str], repeats: int, seed: int) -> None:
@@ -46,7 +50,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    entries = [e for e in read_entries(args.shared / "bodies/bodies.jsonl") if e.subject in TEST_SUBJECTS]
+    entries = test_entries(args.shared)
     with tempfile.TemporaryDirectory() as name:
         cases = Path(name)
         render(args.shared, cases, [entry.id for entry in entries], args.repeats, args.seed)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from algorithms.geometry import Floats, Vector
+from algorithms.geometry import Floats, Mask, Vector
 from algorithms.network.evidence import BACKS, Evidence
 from algorithms.network.fit import Fit, Rows
 from algorithms.network.standard_body import DEPTHS_MM
@@ -32,6 +32,8 @@ MAX_DISSENT = 0.25
 #: Depths between which the body cannot roll on its own: from the shoulders to the hips.
 TRUNK_MM = (DEPTHS_MM["lung_apex"], DEPTHS_MM["hip"] + 40)
 MIN_TRUNK_VIEWS = 0.8
+#: In a single plane, an abdomen upside down can pass for an upright one, with diaphragm and pelvis swapped.
+ABDOMEN_MM, ONE_PLANE_ABDOMEN_RATIO = (DEPTHS_MM["lung_base"] - 20, DEPTHS_MM["hip"] - 40), 3.5
 
 
 @dataclass(frozen=True)
@@ -100,16 +102,23 @@ def entry_vote(evidence: Sequence[Evidence], fit: Fit, other: Fit) -> Vote:
 
 def judge_headward(evidence: Sequence[Evidence], rows: Rows, fit: Fit, other: Fit) -> bool:
     """Whether the head surely lies as in `fit`."""
-    needs = (CONFIRM_ENTRY, MAX_DISSENT) if fit.headward > 0 else (CONTRADICT_ENTRY, ALARM_DISSENT)
-    return entry_vote(evidence, fit, other).carries(agreement(rows, fit), *needs)
+    needed, dissent = (CONFIRM_ENTRY, MAX_DISSENT) if fit.headward > 0 else (CONTRADICT_ENTRY, ALARM_DISSENT)
+    planes = {int(np.abs(view.across).argmax()) for view in evidence if not view.axial}
+    if len(planes) < 2 and np.average(_between(ABDOMEN_MM, rows, fit), weights=rows.weight) > 0.5:
+        needed *= ONE_PLANE_ABDOMEN_RATIO
+    return entry_vote(evidence, fit, other).carries(agreement(rows, fit), needed, dissent)
+
+
+def _between(depths_mm: tuple[float, float], rows: Rows, fit: Fit) -> Mask:
+    depth = fit.depth_at(rows.z_mm)
+    return (depth > depths_mm[0]) & (depth < depths_mm[1])
 
 
 def back_votes(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> tuple[int, list[Vote], bool]:
     """The likeliest of BACKS, its vote over each other one, and whether the trunk gave them."""
-    depth = fit.depth_at(rows.z_mm)
     seen = np.bincount(rows.view, rows.weight)
     agreed = np.bincount(rows.view, rows.weight * fit.agreement(rows)) / seen
-    trunk = np.bincount(rows.view, rows.weight * ((depth > TRUNK_MM[0]) & (depth < TRUNK_MM[1]))) / seen
+    trunk = np.bincount(rows.view, rows.weight * _between(TRUNK_MM, rows, fit)) / seen
     weights = view_weights(evidence) * agreed
     on_trunk = weights * np.minimum(1, 2 * trunk)
     from_trunk = bool(on_trunk.sum() >= MIN_TRUNK_VIEWS)

@@ -17,6 +17,9 @@ UNCERTAINTY_FLOOR_MM = 3.5
 #: Half the 95 % interval for the error that the rows expect, from the held-out people. Small errors
 #: average out over the rows; large ones are shared by them.
 UNCERTAINTY_RATIO, UNCERTAINTY_RATIO_PER_MM = 0.55, 0.062
+LONE_VIEW_RATIO = 0.35  # more error, where no other view averages it out
+MIN_VIEW_WEIGHT = 0.1
+MIN_HIP_VIEWS = 3  # one or two slices can miss the femoral heads without knowing it
 _CENTRE_MM = 25.0
 
 
@@ -31,9 +34,11 @@ def estimate_landmarks(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> li
         fitted = fit.z_at(DEPTHS_MM[name])
         distance = np.abs(rows.z_mm - fitted)
         near = trust / (1 + (distance / NEAR_MM) ** 2) * (distance < MAX_MM)
-        if near.sum() < 0.5:
+        views = np.count_nonzero(np.bincount(rows.view, near) > MIN_VIEW_WEIGHT)
+        if near.sum() < 0.5 or views < (MIN_HIP_VIEWS if name == "hip" else 1):
             continue
         z, error = _consensus(level, spread, near)
+        error *= 1 + LONE_VIEW_RATIO / views**2
         if abs(z - fitted) <= MAX_SHIFT_MM:
             inside = z + {"head_top": -40, "foot_end": 40}.get(name, 0) * fit.headward
             ratio = UNCERTAINTY_RATIO + UNCERTAINTY_RATIO_PER_MM * error

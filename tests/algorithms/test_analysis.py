@@ -10,7 +10,10 @@ from algorithms.geometry import Slice
 from algorithms.positions import POSITIONS, entry_of, posture_of
 from algorithms.result import LANDMARKS, REGIONS, Declared
 from algorithms.simulation.figure import Build
+from algorithms.simulation.objects import simulate_arm
 from algorithms.simulation.patient import simulated_scan
+from algorithms.simulation.tissues import signals
+from benchmarks.degraded import SPOILERS
 
 HFS = Declared("HFS")
 
@@ -62,6 +65,28 @@ def test_a_whole_body_has_every_landmark_and_region(models, build):
     assert tuple(errors) == LANDMARKS
     assert max(errors.values()) < 25
     assert tuple(region.name for region in result.anatomy.regions) == REGIONS
+
+
+@pytest.mark.parametrize("centre", ["head_top", "lung_base", "hip", "knee"])
+@pytest.mark.parametrize("contrast", ["t2", "fat_suppressed"])
+def test_spoilt_images_give_the_right_answer_or_none(models, centre, contrast):
+    scan = simulated_scan("three_plane", seed=106, centre=centre, contrast=contrast)
+    results = [analyse(spoil(scan.slices), HFS, models) for spoil in SPOILERS.values()]
+    assert not any(result.position.mismatch for result in results)
+    assert max(error for result in results for error in errors_mm(result, scan).values()) < 40
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lone_arm_is_undetermined(models, seed):
+    arm = simulate_arm(np.random.default_rng(300 + seed))
+    volume, pixel = signals("t1")[arm.labels][:150], (arm.voxel_mm,) * 2
+    slices = [
+        Slice(volume[z], (0, 0, z * arm.voxel_mm), (1, 0, 0), (0, 1, 0), pixel) for z in (120, 130, 140)
+    ]
+    slices += [
+        Slice(volume[:, y], (0, y * arm.voxel_mm, 0), (1, 0, 0), (0, 0, 1), pixel) for y in (48, 52, 56)
+    ]
+    assert analyse(slices, HFS, models).status == "undetermined"
 
 
 def test_a_landmark_lies_at_the_bodys_centre_wherever_the_body_is(models, chest):
