@@ -9,6 +9,7 @@ import numpy as np
 from algorithms.geometry import Slice
 from algorithms.network.detector import Detection, Placing
 from algorithms.network.standard_body import DEPTHS_MM
+from algorithms.network.views import unpadded
 from algorithms.paper.finding import Finding
 from algorithms.refinement import refine_head_top
 from algorithms.regions import SLIVER_MM, regions_from
@@ -37,7 +38,8 @@ def join(detection: Detection, finding: Finding, slices: Sequence[Slice]) -> Ana
 
 
 def _imaged_z_mm(slices: Sequence[Slice]) -> tuple[float, float]:
-    corners = np.array([image.corners_mm[:, 2] for image in slices])
+    shown = (image if image.plane == "axial" else unpadded(image) for image in slices)
+    corners = np.array([image.corners_mm[:, 2] for image in shown])
     thickness = max([2.0, *(image.thickness_mm or 0 for image in slices if image.plane == "axial")])
     half = min(thickness, MAX_THICKNESS_MM) / 2
     return float(corners.min()) - half, float(corners.max()) + half

@@ -52,13 +52,13 @@ def choose_views(slices: Sequence[Slice], stack: Stack | None) -> list[View]:
     chosen = [image for family in families if family for image in _thinned(family)]
     if stack is not None and stack.plane == "axial":
         chosen += _cuts(stack)
-    views = [window for image in chosen for window in _windows(_view(_unpadded(image)))]
+    views = [window for image in chosen for window in _windows(_view(unpadded(image)))]
     views = [view for view in views if min(view.pixels.shape) >= MIN_PIXELS and np.ptp(view.pixels) > 0]
     signal = max((typical_signal(view.pixels) for view in views), default=0.0)
     return [cropped for view in views if (cropped := _to_content(view, signal))]
 
 
-def _unpadded(image: Slice) -> Slice:
+def unpadded(image: Slice) -> Slice:
     """Without the bands of zeros with which scanners fill a rectangular field of view up to a square.
 
     Air that the scanner masked is zero too, but stays: the body does not span its whole border.

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -72,3 +74,9 @@ def test_the_head_top_moves_onto_the_scalp_also_from_a_slice_beside_the_centre(h
 def test_the_head_top_stays_where_no_edge_is_near():
     rough = Landmark("head_top", (0, 0, 30), 15)
     assert refine_head_top(rough, 1, [sphere_slice(0), AXIAL]) == rough
+
+
+def test_a_band_of_zeros_beyond_the_field_of_view_holds_no_landmark():
+    padded = replace(CORONAL[0], pixels=np.pad(np.ones((51, 101), "f4"), ((25, 25), (0, 0))))
+    detection = Detection((placing(1, base(105, 10)),), seen_z_mm=((-100, 100),))
+    assert [len(join(detection, Finding(), [image]).landmarks) for image in (CORONAL[0], padded)] == [1, 0]
