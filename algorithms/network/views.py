@@ -23,6 +23,7 @@ _CONTENT_RATIO = 0.1  # of the typical signal
 _NOISE_PEAK_RATIO = 2.4  # of its usual level: smoothed noise stays below this
 _FAINT_RATIO = 0.3  # of the scan's typical signal
 _PADDED_RATIO = 0.9  # of the image's width
+_RINGING_MM = 5.0  # interpolation leaves ragged rows at the edge of a band
 _MARGIN_PIXELS = 2
 _UP = np.array([0.0, 0.0, 1.0])
 
@@ -69,8 +70,8 @@ def unpadded(image: Slice) -> Slice:
         if not len(used):
             return image
         counts, widest = filled.sum(axis), np.count_nonzero(filled.any(1 - axis))
-        inner = np.clip([used[0] + 2, used[-1] - 2], used[0], used[-1])
-        starts, ends = counts[inner] > _PADDED_RATIO * widest
+        rim = max(2, round(_RINGING_MM / image.spacing_mm[1 - axis]))
+        starts, ends = (counts[rows].max() > _PADDED_RATIO * widest for rows in (used[:rim], used[-rim:]))
         spans.append(slice(used[0] if starts else 0, used[-1] + 1 if ends else len(counts)))
     rows, columns = spans
     origin = vector(image.to_patient(rows.start, columns.start))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from algorithms.geometry import Slice
-from algorithms.network.views import MAX_ROWS, choose_views
+from algorithms.network.views import MAX_ROWS, choose_views, unpadded
 
 SPOT = np.array([12.0, -20.0, 30.0])
 
@@ -44,3 +44,14 @@ def test_blank_and_tiny_images_give_no_view():
     blank = Slice(np.zeros((64, 64), "f4"), (0, 0, 0), (1, 0, 0), (0, 1, 0), (4.0, 4.0))
     tiny = Slice(np.eye(2, dtype="f4"), (0, 0, 0), (1, 0, 0), (0, 1, 0), (4.0, 4.0))
     assert choose_views([blank, tiny], None) == []
+
+
+def test_bands_of_zeros_go_despite_ragged_edges_and_masked_air_stays():
+    banded = np.pad(np.ones((100, 200), "f4"), ((50, 50), (0, 0)))
+    banded[[50, 51, 52, 147, 148, 149], 20:] = 0
+    ball = (np.hypot(*(np.indices((200, 200)) - 100)) < 70).astype("f4")
+    slices = [unpadded(Slice(p, (0, 0, 0), (1, 0, 0), (0, 0, -1), (1.0, 1.0))) for p in (banded, ball)]
+    assert [(image.pixels.shape, image.origin_mm[2]) for image in slices] == [
+        ((100, 200), -50),
+        ((200, 200), 0),
+    ]
