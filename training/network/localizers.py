@@ -1,4 +1,4 @@
-"""Real localizers as thin volumes to train on: no reference volume shows a knee or lumbar spine as MR does."""
+"""Real localizers as thin volumes to train on, since the reference volumes show little knee or spine MR."""
 
 from collections.abc import Iterator
 from pathlib import Path
