@@ -16,7 +16,7 @@ from tests.integration.harness import Served, destination_text, evidence, report
 from tests.integration.peers import RawSender
 from tests.integration.tools import free_port, storescp, wait_until
 
-#: Shorter than the defaults, so that results and revisions are being made and sent when the kills fall.
+#: Shorter than the defaults, so that results are being made and sent when the kills fall.
 COMPLETION = "[completion]\nquiet_s = 0.5\nlate_quiet_s = 1\n"
 LIFE_S = 2.5  # at most, from when the node listens
 SENDING_S = 0.5  # at most, from a new result
