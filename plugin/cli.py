@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import os
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +34,8 @@ def main(
 
     Advisory, not for diagnosis.
     """
+    # The matrices are small, and idle BLAS threads spin. Set before numpy is imported; workers inherit it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @app.command()

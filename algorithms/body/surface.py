@@ -116,12 +116,12 @@ def fit_surface(outlines: list[Outline]) -> Floats:
     matrix = weight * sparse.kron(sparse.csr_array(v.T @ v), sparse.csr_array(u.T @ u))
     for (dv, du), factor in terms.items():
         matrix += factor * sparse.kron(sparse.csr_array(along.gram(dv)), sparse.csr_array(around.gram(du)))
-    factors = splu(sparse.csc_matrix(matrix))
+    factors = splu(sparse.csc_matrix(matrix), permc_spec="NATURAL")  # banded as it stands
 
     def fit(targets: Floats) -> Floats:
-        spread = weight * v.T @ np.moveaxis(targets, -1, 0) @ u
+        spread = weight * v.T @ (np.ascontiguousarray(np.moveaxis(targets, -1, 0)) @ u)
         controls = factors.solve(spread.reshape(2, -1).T).T.reshape(spread.shape)
-        return np.asarray(np.moveaxis(v @ controls @ u.T, 0, -1))
+        return np.asarray(np.moveaxis(v @ np.ascontiguousarray(controls) @ u.T, 0, -1))
 
     edges = [spatial.KDTree(_resample(outline, EDGE_POINTS)) for outline in outlines]
     points = fit(_aligned([_resample(outline, SAMPLES_AROUND) for outline in outlines]))
