@@ -57,8 +57,8 @@ def test_the_list(page, node):
     expect(accessions(page)).to_have_text(["A5", "A4", "A3", "A2", "A1"])
     for text in ("2026-01-02 03:04:05", "MR1", "localizer", "POSITION MATCHES", "Nothing to send"):
         expect(page.locator("#rows tr").last).to_contain_text(text)
-    expect(page.locator("#rows tr", has_text="A3")).to_contain_text("CALLER")
-    expect(page.locator("#rows tr", has_text="A5")).to_contain_text("REFUSED")
+    expect(page.locator("#rows tr", has=page.get_by_text("A3", exact=True))).to_contain_text("CALLER")
+    expect(page.locator("#rows tr", has=page.get_by_text("A5", exact=True))).to_contain_text("REFUSED")
     expect(page.locator("tr.mismatch")).to_contain_text("Lies head first, supine; typed FFS")
     expect(page.locator("#rows img").last).not_to_have_js_property("naturalWidth", 0)
     assert all(address.startswith(node.web.url) for address in addresses)
