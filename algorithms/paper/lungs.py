@@ -163,9 +163,8 @@ def lung_base(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
     if end is None or depth is None or end[0] < MAX_APEX_SPREAD or _ends_in_gas(profile, lungs, depth):
         return None, False
     whole = depth - profile.depth_mm[0] > WHOLE_LUNG_MM * profile.scale.body
-    return profile.level(depth, BASE_DOUBT_MM if whole else CUT_BASE_DOUBT_MM), end[
-        0
-    ] > MIN_BASE_SPREAD and end[1] > MIN_BASE_TAPER_MM
+    level = profile.level(depth, BASE_DOUBT_MM if whole else CUT_BASE_DOUBT_MM)
+    return level, end[0] > MIN_BASE_SPREAD and end[1] > MIN_BASE_TAPER_MM
 
 
 def _ends_in_gas(profile: Profile, lungs: Lungs, base_mm: float) -> bool:

@@ -5,7 +5,7 @@ from dicom_io.reading.grouping import context_key, group_scans
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.loading import load_scan
 from dicom_io.reading.localizers import LocalizerRule, localizer_sign
-from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_facts, read_object
+from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_object
 from dicom_io.reading.pixels import CODECS
 
 __all__ = [
@@ -19,6 +19,5 @@ __all__ = [
     "group_scans",
     "load_scan",
     "localizer_sign",
-    "read_facts",
     "read_object",
 ]

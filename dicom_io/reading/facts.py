@@ -28,7 +28,6 @@ class Facts:
     station_name: str = ""
     series_number: int | None = None
     instance_number: int | None = None
-    images_in_acquisition: int | None = None
     series_description: str = ""
     protocol_name: str = ""
     image_type: str = ""  #: the values joined by backslashes

@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
 
 from pydicom import config, uid
 
@@ -35,14 +34,6 @@ def read_object(path: Path) -> DicomObject:
     """Raises UnreadableError for a file so damaged that it tells nothing; lesser faults are a `problem`."""
     with refusing(DAMAGED), path.open("rb") as file:
         return DicomObject(path, *_describe(parse_header(file)))
-
-
-def read_facts(source: Path | BinaryIO) -> Facts:
-    """Like `read_object`. A stream holds a whole file, with its meta information, from position 0."""
-    if isinstance(source, Path):
-        return read_object(source).facts
-    with refusing(DAMAGED):
-        return _describe(parse_header(source))[0]
 
 
 def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
@@ -77,7 +68,6 @@ def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
         station_name=top.text("StationName"),
         series_number=_integer(top, "SeriesNumber"),
         instance_number=_integer(top, "InstanceNumber"),
-        images_in_acquisition=_integer(top, "ImagesInAcquisition"),
         series_description=top.text("SeriesDescription"),
         protocol_name=top.text("ProtocolName"),
         image_type=top.text("ImageType"),

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from dicom_io.reading import Facts, LocalizerRule, group_scans, localizer_sign, read_facts
+from dicom_io.reading import Facts, LocalizerRule, group_scans, localizer_sign, read_object
 
 IMAGE = Facts(
     kind="mr_image",
@@ -124,7 +124,7 @@ def test_each_sign_can_be_switched_off():
 
 def test_real_series_are_one_scan_each_and_localizers_are_known(shared):
     paths = sorted((shared / "localizers").glob("*/*"))
-    facts = [read_facts(path) for path in paths]
+    facts = [read_object(path).facts for path in paths]
     groups = group_scans(facts)
     assert len(groups) == 14
     for group in groups:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from dicom_io.reading import UnreadableError, group_scans, load_scan, read_facts
+from dicom_io.reading import UnreadableError, group_scans, load_scan, read_object
 from dicom_io.reading.isolation import IsolatedDecoder
 from dicom_io.reading.limits import MAX_HEADER_BYTES, MAX_SEQUENCE_DEPTH
 from dicom_io.simulated import save_datasets
@@ -69,7 +69,7 @@ def test_what_is_no_mr_image_gives_no_slice_and_harms_no_scan(tmp_path, change, 
     images = classic()
     images[2].update(change)
     paths = save_datasets(images, tmp_path)
-    assert read_facts(paths[2]).kind == kind
+    assert read_object(paths[2]).facts.kind == kind
     assert_same(load_scan(paths).slices, slices()[:2])
     with pytest.raises(UnreadableError, match=rf"0003\.dcm: .*{cause}"):
         load_scan(paths[2:])
@@ -130,10 +130,12 @@ def nested(depth, defined_lengths):
 
 @pytest.mark.parametrize("defined_lengths", [True, False])
 def test_sequence_depth(tmp_path, defined_lengths):
-    assert read_facts(with_element(tmp_path, nested(MAX_SEQUENCE_DEPTH, defined_lengths))).problem is None
+    assert (
+        read_object(with_element(tmp_path, nested(MAX_SEQUENCE_DEPTH, defined_lengths))).facts.problem is None
+    )
     for depth in (MAX_SEQUENCE_DEPTH + 1, 5000):
         with pytest.raises(UnreadableError, match="nested more than"):
-            read_facts(with_element(tmp_path, nested(depth, defined_lengths)))
+            read_object(with_element(tmp_path, nested(depth, defined_lengths)))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +148,7 @@ def test_sequence_depth(tmp_path, defined_lengths):
 )
 def test_endless_headers(tmp_path, element, cause):
     with pytest.raises(UnreadableError, match=cause):
-        read_facts(with_element(tmp_path, element))
+        read_object(with_element(tmp_path, element))
 
 
 @pytest.mark.parametrize("place", ["header", "trailer"])
@@ -216,6 +218,6 @@ def test_damaged_bytes_give_sound_slices_or_a_refusal(victims, which, edits):
         data[place : place + len(new)] = new
     path.write_bytes(data)
     with suppress(UnreadableError):
-        group_scans([read_facts(path)] * 2)
+        group_scans([read_object(path).facts] * 2)
         for found in load_scan([path]).slices:
             assert np.isfinite(found.pixels).all() and np.isfinite(found.corners_mm).all()
