@@ -48,6 +48,14 @@ class Slice:
         last_row, last_column = np.subtract(self.pixels.shape, 1)
         return self.to_patient([0, 0, last_row, last_row], [0, last_column, 0, last_column])
 
+    @property
+    def level_axes(self) -> tuple[Floats, Floats]:
+        """Within a slice that is not axial: the unit vector along which z stays, and the step to z - 1."""
+        across = np.cross(self.normal, (0, 0, 1))
+        across /= np.linalg.norm(across) * np.sign(across[np.abs(across).argmax()])
+        down = np.cross(self.normal, across)
+        return across, down / -down[2]
+
     def to_patient(self, rows: ArrayLike, columns: ArrayLike) -> Floats:
         """Patient coordinates, shape (..., 3), of fractional pixel indices."""
         down = np.multiply.outer(np.multiply(rows, self.spacing_mm[0]), self.down)

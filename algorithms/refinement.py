@@ -41,10 +41,8 @@ def refine_head_top(landmark: Landmark, headward: int, slices: Sequence[Slice]) 
 
 
 def _scalp_above_mm(image: Slice, landmark: Landmark, headward: int) -> float | None:
-    across = np.cross(image.normal, (0, 0, 1))
-    across /= np.linalg.norm(across)
-    down = np.cross(image.normal, across)
-    down /= -headward * down[2]
+    across, down = image.level_axes
+    down = headward * down
     # The point in the slice's plane that is nearest to the landmark and at its level.
     level = np.cross((0, 0, 1), across)
     centre = landmark.point_mm - level * image.to_indices(landmark.point_mm)[2] / (level @ image.normal)

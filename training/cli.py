@@ -66,7 +66,6 @@ def eigenslices(
         from algorithms.paper.eigenslices import FILE_NAME
         from training.eigenslices import train_eigenslices
 
-        out.mkdir(parents=True, exist_ok=True)
         train_eigenslices(
             folders, out / FILE_NAME, leave_out=() if everyone else HELD_OUT_SUBJECTS, seed=seed
         )

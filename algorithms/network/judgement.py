@@ -1,7 +1,7 @@
 """When to believe the network: whether a person shows, where the head is, and where the back.
 
 In the header's coordinates a rightly entered patient has the head towards +z and the back towards +y.
-Anything else raises an alarm, and needs much more evidence. The calibration people set the thresholds.
+Anything else raises an alarm, and needs much more evidence. The thresholds come from held-out people.
 """
 
 from collections.abc import Sequence

@@ -10,7 +10,7 @@ from algorithms.geometry import PLANES, Floats, Mask, Slice, vector
 from algorithms.network.channels import BLOCK_PIXELS, PIXEL_MM, typical_signal
 from algorithms.stack import Stack, parallel_families, resample
 
-MAX_ROWS = 112  # as in training; longer images are read in overlapping windows
+MAX_ROWS = 112  # also in training; longer images are read in overlapping windows
 MAX_FIELD_MM = 700.0  # across; no scanner images more, so the middle of a wider image is enough
 WINDOW_STEP_ROWS = 88
 AXIAL_STEP_MM = 45.0  # between the axial slices read from a long stack
@@ -25,7 +25,6 @@ _FAINT_RATIO = 0.3  # of the scan's typical signal
 _PADDED_RATIO = 0.9  # of the image's width
 _RINGING_MM = 5.0  # interpolation leaves ragged rows at the edge of a band
 _MARGIN_PIXELS = 2
-_UP = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,10 +143,7 @@ def _view(image: Slice) -> View:
         across /= np.linalg.norm(across)
         down = np.cross(normal * np.sign(normal[2]), across)
     else:
-        across = np.cross(normal, _UP)
-        across /= np.linalg.norm(across) * np.sign(across[np.abs(across).argmax()])
-        down = np.cross(normal, across)
-        down /= -down[2]
+        across, down = image.level_axes
     corners = image.corners_mm
     extents = np.ptp(corners @ np.array([down / (down @ down), across]).T, axis=0) + min(image.spacing_mm)
     extents = np.minimum(extents, (MAX_FIELD_MM if axial else np.inf, MAX_FIELD_MM))

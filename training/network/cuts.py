@@ -8,10 +8,11 @@ from scipy.spatial.transform import Rotation
 from algorithms.geometry import Floats, Mask, Plane
 from algorithms.network.channels import PIXEL_MM
 from algorithms.network.standard_body import DEPTHS_MM
+from algorithms.network.views import MAX_ROWS
 from algorithms.simulation.canvas import Labels
 from training.network.sources import Source
 
-MAX_ROWS, MAX_COLUMNS = 112, 128
+MAX_COLUMNS = 128
 _PLANE_SHARES = {"axial": 0.3, "coronal": 0.33, "sagittal": 0.37}
 _SUBSAMPLES = np.array([[1, 1, 0.4], [1, -1, -1.2], [-1, 1, 1.2], [-1, -1, -0.4]], np.float32) / 4
 
