@@ -12,8 +12,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from benchmarks.held_out import HELD_OUT_MODELS
-from training.bodies import Entry, read_entries
-from training.split import TEST_SUBJECTS
+from plugin.training.bodies import Entry, read_entries
+from plugin.training.split import TEST_SUBJECTS
 
 SCOUTMARK = Path(sys.executable).with_name("scoutmark")
 

@@ -18,7 +18,8 @@ from tempfile import TemporaryDirectory
 
 import pydicom
 
-from algorithms.analysis import analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import load_models
 from algorithms.simulation.patient import simulated_scan
 from dicom_io.reading import load_scan
 from dicom_io.reading.files import find_files

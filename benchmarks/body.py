@@ -18,7 +18,8 @@ import contourpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from algorithms.analysis import Models, analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import Models, load_models
 from algorithms.body.figures import lung_levels
 from algorithms.body.grid import working_grid
 from algorithms.body.model import measure_body
@@ -36,7 +37,7 @@ from benchmarks.body_shapes import cylinder, scan_of, sphere
 from benchmarks.held_out import HELD_OUT_MODELS
 from dicom_io.reading import load_scan
 from dicom_io.simulated import mr_datasets, save_datasets
-from training.split import CALIBRATION_SUBJECTS, TEST_SUBJECTS
+from plugin.training.split import CALIBRATION_SUBJECTS, TEST_SUBJECTS
 
 COIL_MM = 600.0
 LEAST_LUNG_L = 0.1  # Dice says little of the last sliver of a lung

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.analysis import analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import load_models
 from algorithms.geometry import Slice, vector
 from algorithms.positions import entry_of, posture_of
 from benchmarks.accuracy import render, test_entries

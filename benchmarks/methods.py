@@ -14,7 +14,8 @@ import numpy as np
 from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
-from algorithms.analysis import SHIPPED_MODELS, analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import SHIPPED_MODELS, load_models
 from algorithms.geometry import Floats
 from algorithms.paper import eigenslices
 from algorithms.paper.eigenslices import CLASSES, SIDE, Eigenslices
@@ -34,9 +35,14 @@ from benchmarks.methods_slices import (
     hull_criterion,
     perimeter_criterion,
 )
-from training.bodies import read_bodies
-from training.eigenslices import SIMULATED_BODIES, labelled_thumbnails, real_prescans, simulated_prescans
-from training.split import HELD_OUT_SUBJECTS
+from plugin.training.bodies import read_bodies
+from plugin.training.eigenslices import (
+    SIMULATED_BODIES,
+    labelled_thumbnails,
+    real_prescans,
+    simulated_prescans,
+)
+from plugin.training.split import HELD_OUT_SUBJECTS
 
 COUNTS = (15, 50, 100)
 FALSE_LUNG_RATE = 0.01

@@ -22,9 +22,9 @@ from algorithms.paper.threshold import histogram, tissue_threshold
 from algorithms.positions import entry_of, turn
 from algorithms.stack import Stack, build_stack
 from dicom_io.reading import load_scan
-from training.bodies import read_entries
-from training.eigenslices import PIXEL_MM, slice_classes
-from training.split import TEST_SUBJECTS
+from plugin.training.bodies import read_entries
+from plugin.training.eigenslices import PIXEL_MM, slice_classes
+from plugin.training.split import TEST_SUBJECTS
 
 PIXELS_MM = (PIXEL_MM, PIXEL_MM)
 _QUARTER_TURNS = {(0, 1): 0, (-1, 0): 1, (0, -1): 2, (1, 0): 3}  # that bring a back pointing there to +y

@@ -14,7 +14,7 @@ from algorithms.paper.head import HEAD_TRUST_MM
 from algorithms.paper.sections import FULL_SIGNAL, hull
 from benchmarks.methods_cases import Answer, Case, sections_of
 from benchmarks.methods_slices import FEET, HEAD, Classes, class_distances, flat
-from training.eigenslices import MIN_AREA_MM2, STEP_MM, Prescan
+from plugin.training.eigenslices import MIN_AREA_MM2, STEP_MM, Prescan
 
 # The paper's own constants.
 THRESHOLD = 26.0

@@ -16,7 +16,7 @@ from algorithms.geometry import Floats
 from algorithms.paper.eigenslices import CLASSES, COMPONENTS, VARIANCE_FLOOR
 from algorithms.paper.sections import FULL_SIGNAL, hull
 from benchmarks.methods_cases import Case
-from training.eigenslices import PIXEL_MM
+from plugin.training.eigenslices import PIXEL_MM
 
 Classes: TypeAlias = NDArray[np.intp]
 Classifier: TypeAlias = Callable[[Case], Classes]

@@ -14,16 +14,17 @@ from pathlib import Path
 
 import numpy as np
 
-from algorithms.analysis import Models, analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import Models, load_models
 from algorithms.geometry import PLANES, Slice, vector
 from algorithms.network.standard_body import DEPTHS_MM, depth_in_standard_body
 from algorithms.positions import POSITIONS, entry_of, posture_of, turn
 from algorithms.regions import regions_from
 from algorithms.result import Declared, Result
 from dicom_io.reading import UnreadableError, load_scan
-from training.bodies import read_entries, read_volume
-from training.network.sources import FRAGMENT_LEVELS
-from training.split import HELD_OUT_SUBJECTS
+from plugin.training.bodies import read_entries, read_volume
+from plugin.training.network.sources import FRAGMENT_LEVELS
+from plugin.training.split import HELD_OUT_SUBJECTS
 
 DUE_MM, ROUGH_MM = 25.0, 65.0
 #: Regions that can be in view on the sides of a landmark.

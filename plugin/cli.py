@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from plugin.node import commands
-from training.cli import app as train
+from plugin.training.cli import app as train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -76,7 +76,7 @@ def locate(
     ] = 600,
 ) -> None:
     """Analyse DICOM files. The exit status is 0 when every scan was analysed, and 1 when one was refused."""
-    from algorithms.analysis import load_models
+    from algorithms.anatomy import load_models
     from plugin.locate import Job
     from plugin.locate import locate as locate_files
 

@@ -16,7 +16,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from algorithms.analysis import Models
+from algorithms.anatomy import Models
 from algorithms.body.result import ADVICE
 from algorithms.result import Result
 from dicom_io.reading import DicomObject, UnreadableError, context_key

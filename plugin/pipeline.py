@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from algorithms.analysis import Models, analyse
+from algorithms.analysis import analyse
+from algorithms.anatomy import Models
 from algorithms.result import Result
 from dicom_io.reading import DicomObject, load_scan
 from dicom_io.reading.pixels import Decoder, decode

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from algorithms.analysis import analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import load_models
 from algorithms.result import Declared
 from benchmarks import accuracy, real_mr
 from benchmarks.held_out import HELD_OUT_MODELS

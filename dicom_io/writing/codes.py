@@ -75,6 +75,7 @@ REGIONS: dict[RegionName, Code] = {
     "thigh": Code("68367000", "SCT", "Thigh"),
     "lower_leg": Code("30021000", "SCT", "Lower leg"),
     "foot": Code("56459004", "SCT", "Foot"),
+    "arm": Code("53120007", "SCT", "Upper limb"),
 }
 LANDMARKS: dict[LandmarkName, Code] = {
     "head_top": Code("88986008", "SCT", "Vertex of Head"),

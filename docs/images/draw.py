@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from algorithms.analysis import load_models
+from algorithms.anatomy import load_models
 from algorithms.simulation.patient import simulated_scan
 from dicom_io.simulated import mr_datasets, save_datasets
 from dicom_io.writing import Options, Revision

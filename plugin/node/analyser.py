@@ -2,7 +2,7 @@
 
 import errno
 
-from algorithms.analysis import load_models
+from algorithms.anatomy import load_models
 from dicom_io.reading import UnreadableError
 from dicom_io.writing import Options, Predecessor, Revision, answer_digest, verdict_of
 from plugin.config import Analysis

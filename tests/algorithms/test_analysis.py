@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from algorithms.analysis import NETWORK_FILE, SHIPPED_MODELS, analyse, load_models
+from algorithms.analysis import analyse
+from algorithms.anatomy import NETWORK_FILE, SHIPPED_MODELS, load_models
 from algorithms.geometry import Slice
 from algorithms.positions import POSITIONS, entry_of, posture_of
 from algorithms.result import LANDMARKS, REGIONS, Declared

@@ -14,7 +14,7 @@ import requests
 from tests.integration.tools import run
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-PACKAGES = ("algorithms", "dicom_io", "plugin", "training")
+PACKAGES = ("algorithms", "dicom_io", "plugin")
 DEADLINE_S = 900
 
 

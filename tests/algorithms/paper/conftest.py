@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from algorithms.analysis import SHIPPED_MODELS
+from algorithms.anatomy import SHIPPED_MODELS
 from algorithms.paper import eigenslices
 from algorithms.simulation.patient import simulated_scan
 from algorithms.stack import build_stack

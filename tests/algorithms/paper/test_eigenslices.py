@@ -4,7 +4,7 @@ import pytest
 from algorithms.paper import eigenslices
 from algorithms.paper.eigenslices import CLASSES, thumbnails, trust_per_mm
 from algorithms.paper.tracker import track
-from training.eigenslices import slice_classes
+from plugin.training.eigenslices import slice_classes
 
 
 def test_thumbnail_is_a_window_in_millimetres_about_the_given_centre():

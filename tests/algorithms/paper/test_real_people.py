@@ -6,7 +6,7 @@ import numpy as np
 from algorithms.paper.tracker import locate
 from algorithms.stack import Stack
 from benchmarks.methods_cases import Answer, marks, render_cases
-from training.bodies import Entry, read_volume
+from plugin.training.bodies import Entry, read_volume
 
 
 def test_prescans_of_the_test_subjects(model, shared):

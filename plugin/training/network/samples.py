@@ -10,9 +10,9 @@ import numpy as np
 from algorithms.geometry import Floats, Mask
 from algorithms.network.channels import BLOCK_PIXELS, CELL_PIXELS, channels
 from algorithms.result import LANDMARKS
-from training.network.cuts import Cut, random_cut
-from training.network.imaging import random_image
-from training.network.sources import Source, shares
+from plugin.training.network.cuts import Cut, random_cut
+from plugin.training.network.imaging import random_image
+from plugin.training.network.sources import Source, shares
 
 Sample: TypeAlias = dict[str, Floats]
 

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, IterableDataset
 
-from training.network.export import export
-from training.network.loss import WEIGHTS, losses
-from training.network.net import Net
-from training.network.optimiser import Muon
-from training.network.samples import Sample, batches
-from training.network.sources import Source
+from plugin.training.network.export import export
+from plugin.training.network.loss import WEIGHTS, losses
+from plugin.training.network.net import Net
+from plugin.training.network.optimiser import Muon
+from plugin.training.network.samples import Sample, batches
+from plugin.training.network.sources import Source
 
 BATCHES_PER_STEP = 6  # of different shapes and planes
 MUON_RATE, ADAM_RATE = 0.012, 0.002

@@ -7,8 +7,8 @@ from scipy import ndimage
 from algorithms.geometry import Floats, Mask
 from algorithms.network.channels import PIXEL_MM, typical_signal
 from algorithms.simulation.tissues import Tissue, random_signals
-from training.network.codes import HOUNSFIELD, MR_SIGNAL, RAMP
-from training.network.cuts import Cut
+from plugin.training.network.codes import HOUNSFIELD, MR_SIGNAL, RAMP
+from plugin.training.network.cuts import Cut
 
 
 def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:

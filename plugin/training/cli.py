@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from training.split import HELD_OUT_SUBJECTS
+from plugin.training.split import HELD_OUT_SUBJECTS
 
 app = typer.Typer(help="Train the models again, for example with your own people.", no_args_is_help=True)
 
@@ -43,8 +43,8 @@ def network(
     OUT/held-out gets the network that is measured, OUT the one that has also seen the held-out people.
     """
     with _clear_errors():
-        from training.network.sources import gather
-        from training.network.train import train
+        from plugin.training.network.sources import gather
+        from plugin.training.network.train import train
 
         typer.echo("Preparing the volumes")
         sources, held_out = gather(folders, seed), out / "held-out"
@@ -64,7 +64,7 @@ def eigenslices(
     """Train the eigenslices and classes of the paper's method."""
     with _clear_errors():
         from algorithms.paper.eigenslices import FILE_NAME
-        from training.eigenslices import train_eigenslices
+        from plugin.training.eigenslices import train_eigenslices
 
         train_eigenslices(
             folders, out / FILE_NAME, leave_out=() if everyone else HELD_OUT_SUBJECTS, seed=seed

@@ -8,10 +8,10 @@ from algorithms.network.runtime import Network
 from algorithms.result import LANDMARKS
 from algorithms.simulation.figure import Build, simulate_figure
 from algorithms.simulation.tissues import signals
-from training.bodies import read_bodies
-from training.network.samples import random_sample
-from training.network.sources import gather
-from training.split import CALIBRATION_SUBJECTS, HELD_OUT_SUBJECTS, TEST_SUBJECTS
+from plugin.training.bodies import read_bodies
+from plugin.training.network.samples import random_sample
+from plugin.training.network.sources import gather
+from plugin.training.split import CALIBRATION_SUBJECTS, HELD_OUT_SUBJECTS, TEST_SUBJECTS
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_labels_follow_the_image_when_it_is_flipped(folder):
 
 def test_a_stopped_run_resumes_to_the_same_weights(folder, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
-    from training.network import train as training
+    from plugin.training.network import train as training
 
     sources = gather([folder], 0, scale=0)
 

@@ -6,7 +6,7 @@ from torch.nn import functional
 from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 
 from algorithms.network.standard_body import BINS_MM, REACH_MM
-from training.network.net import Net
+from plugin.training.network.net import Net
 
 WEIGHTS = {"depth": 1, "cells": 0.3, "offset": 0.35, "visible": 0.3, "person": 1, "upright": 1.3, "back": 0.8,
            "parts": 0.7}  # fmt: skip

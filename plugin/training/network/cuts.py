@@ -10,7 +10,7 @@ from algorithms.network.channels import PIXEL_MM
 from algorithms.network.standard_body import DEPTHS_MM
 from algorithms.network.views import MAX_ROWS
 from algorithms.simulation.canvas import Labels
-from training.network.sources import Source
+from plugin.training.network.sources import Source
 
 MAX_COLUMNS = 128
 _PLANE_SHARES = {"axial": 0.3, "coronal": 0.33, "sagittal": 0.37}

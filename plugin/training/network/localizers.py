@@ -8,7 +8,7 @@ import numpy as np
 from algorithms.result import LandmarkName
 from algorithms.stack import parallel_families, stack_of
 from dicom_io.reading import load_scan
-from training.bodies import Entry, Volume
+from plugin.training.bodies import Entry, Volume
 
 #: The series that take part, with model-labelled levels along their header's z; none for a test object.
 #: All other series stay out of every training.

@@ -14,9 +14,9 @@ from algorithms.simulation.canvas import Labels
 from algorithms.simulation.figure import Figure, random_build, simulate_figure
 from algorithms.simulation.objects import simulate_arm, simulate_test_object
 from algorithms.simulation.tissues import Tissue
-from training.bodies import Volume, read_bodies, read_entries, read_volume
-from training.network import codes as coding
-from training.network.localizers import read_localizers
+from plugin.training.bodies import Volume, read_bodies, read_entries, read_volume
+from plugin.training.network import codes as coding
+from plugin.training.network.localizers import read_localizers
 
 #: Model-labelled from pictures, for the volumes of a folder that lists them in `fragments.jsonl`.
 FRAGMENT_LEVELS = Path(__file__).with_name("fragment_levels.jsonl")

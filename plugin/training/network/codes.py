@@ -10,7 +10,7 @@ from algorithms.geometry import Floats, Mask
 from algorithms.network.standard_body import depth_in_standard_body
 from algorithms.simulation.canvas import Labels
 from algorithms.simulation.tissues import Tissue
-from training.bodies import Volume
+from plugin.training.bodies import Volume
 
 RAMP = 32
 #: The value that each code from RAMP up stands for: dense where soft tissues differ.

@@ -17,7 +17,7 @@ from algorithms.paper.threshold import histogram, tissue_threshold
 from algorithms.result import LandmarkName
 from algorithms.simulation.figure import random_build, simulate_figure
 from algorithms.simulation.tissues import Tissue, random_signals
-from training.bodies import Volume, read_bodies
+from plugin.training.bodies import Volume, read_bodies
 
 SIDE = 64
 PIXEL_MM = WINDOW_MM / SIDE

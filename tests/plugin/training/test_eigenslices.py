@@ -4,12 +4,12 @@ import nibabel
 import numpy as np
 import pytest
 
-from algorithms.analysis import SHIPPED_MODELS
+from algorithms.anatomy import SHIPPED_MODELS
 from algorithms.paper import eigenslices
 from algorithms.paper.eigenslices import CLASSES
 from algorithms.simulation.figure import Build, simulate_figure
 from algorithms.simulation.tissues import signals
-from training.eigenslices import slice_classes, train_eigenslices
+from plugin.training.eigenslices import slice_classes, train_eigenslices
 
 
 def body_folder(folder, build):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from algorithms.network.channels import CHANNELS
 from algorithms.network.runtime import FORMAT_KEY, FORMAT_VERSION
-from training.network.net import Net, Reading
+from plugin.training.network.net import Net, Reading
 
 
 class _BothPlanes(nn.Module):

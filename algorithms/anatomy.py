@@ -1,0 +1,53 @@
+"""Both detectors, and what they find together."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from algorithms.geometry import Slice
+from algorithms.joining import contradicts, join
+from algorithms.network.detector import NO_FIT, detect
+from algorithms.network.runtime import Network
+from algorithms.paper import eigenslices, tracker
+from algorithms.paper.finding import Finding
+from algorithms.result import Anatomy, Declared
+from algorithms.stack import Stack
+
+SHIPPED_MODELS = Path(__file__).parent / "models"
+NETWORK_FILE = "network.onnx"
+
+
+@dataclass(frozen=True)
+class Models:
+    network: Network
+    eigenslices: eigenslices.Eigenslices
+    fingerprint: str  #: changes with the weights
+
+
+def load_models(folder: Path | None = None) -> Models:
+    """The models in `folder`, and the shipped one for each that it lacks. Raises ValueError if unusable."""
+    names = (NETWORK_FILE, eigenslices.FILE_NAME)
+    own = {name: folder / name for name in names if folder and (folder / name).is_file()}
+    if folder and not own:
+        raise ValueError(f"{folder} holds neither {' nor '.join(names)}")
+    network, classes = (own.get(name, SHIPPED_MODELS / name) for name in names)
+    try:
+        fingerprint = hashlib.sha256(network.read_bytes() + classes.read_bytes()).hexdigest()[:12]
+    except OSError as error:
+        raise ValueError(f"A model cannot be read: {error}") from error
+    return Models(Network(network), eigenslices.load(classes), fingerprint)
+
+
+def find_anatomy(
+    slices: Sequence[Slice], stack: Stack | None, declared: Declared, models: Models
+) -> Anatomy | str:
+    """What the pixels show, or why nothing can be said."""
+    finding = tracker.locate(stack, models.eigenslices, declared) if stack else Finding()
+    detection = detect(slices, stack, models.network, vouched=finding.headward is not None)
+    if detection.reason:
+        return detection.reason
+    if contradicts(detection, finding):
+        return "The two detectors disagree on the end at which the head lies."
+    anatomy = join(detection, finding, slices)
+    return anatomy if anatomy.regions else NO_FIT
