@@ -1,22 +1,39 @@
-"""One `Result` as JSON, Structured Reports and pictures."""
+"""One `Result` as sentences, JSON, Structured Reports and pictures.
+
+What is named here is quick to import. `dicom_io.writing.outputs.write_outputs` writes the files.
+"""
 
 from dicom_io.writing.digest import answer_digest
+from dicom_io.writing.files import (
+    DEFAULT_OBJECTS,
+    DicomFile,
+    ObjectKind,
+    Options,
+    Outputs,
+    Picture,
+    is_chosen,
+)
 from dicom_io.writing.identity import Predecessor, Revision
 from dicom_io.writing.json_result import refusal_json, result_json
-from dicom_io.writing.outputs import DicomFile, Options, Outputs, Picture, write_outputs
-from dicom_io.writing.wording import Verdict, verdict_of
+from dicom_io.writing.outputs import write_outputs
+from dicom_io.writing.wording import Statement, headline_of, statement_of, verdict_of
 
 __all__ = [
+    "DEFAULT_OBJECTS",
     "DicomFile",
+    "ObjectKind",
     "Options",
     "Outputs",
     "Picture",
     "Predecessor",
     "Revision",
-    "Verdict",
+    "Statement",
     "answer_digest",
+    "headline_of",
+    "is_chosen",
     "refusal_json",
     "result_json",
+    "statement_of",
     "verdict_of",
     "write_outputs",
 ]

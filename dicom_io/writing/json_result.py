@@ -1,7 +1,7 @@
 """A result as the JSON object that `locate --json` prints."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from algorithms.body.result import ADVICE, Body
 from algorithms.result import Result
 from dicom_io.scan import Scan
-from dicom_io.writing.wording import verdict_of
+from dicom_io.writing.wording import statement_of
 
 _BODY_DECIMALS = 3  # a gram, a millilitre, a millimetre of height
 _NOT_IN_JSON = ("masks", "outlines")  # these are drawn, and written as NIfTI and STL
@@ -45,7 +45,9 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
             "mismatch": position.mismatch,
             "reason": position.reason,
         },
-        "verdict": None if result.status == "refused" else asdict(verdict_of(result)),
+        "checks": {name: verdict.value for name, verdict in result.verdicts.items()},
+        "check_reasons": {name: check.reason for name, check in vars(result.checks).items()},
+        "verdict": None if result.status == "refused" else _plain(statement_of(result)),
         "landmarks": {
             landmark.name: {
                 "point_mm": _tenths(landmark.point_mm),
@@ -55,6 +57,7 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
         },
         "regions": [{"name": region.name, "z_mm": _tenths(region.z_mm)} for region in result.anatomy.regions],
         "body": result.body and _body_json(result.body),
+        "no_body_reason": result.no_body_reason,
     }
 
 

@@ -10,7 +10,7 @@ from algorithms.result import Landmark, Region
 from dicom_io.scan import PRODUCT, Source
 from dicom_io.writing import codes, content, wording
 from dicom_io.writing.content import CONTEXT, MODIFIER, code, number, text
-from dicom_io.writing.edition import Edition
+from dicom_io.writing.context import OutputContext
 from dicom_io.writing.encoding import Attributes
 from dicom_io.writing.filing import is_valid_uid
 from dicom_io.writing.identity import VERSION, derived_uid
@@ -19,7 +19,7 @@ from dicom_io.writing.sources import by_series, can_refer_to, image_reference
 REPORT_SERIES_NUMBER = 9902
 
 
-def report(edition: Edition, series_uid: str, instance_uid: str, *, simple: bool = False) -> Attributes:
+def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple: bool = False) -> Attributes:
     """A Comprehensive 3D SR or, if `simple`, a Comprehensive SR with image coordinates.
 
     The simple one's UIDs follow from the 3D one's, so one pair of UIDs names the predecessor of both.
@@ -32,20 +32,20 @@ def report(edition: Edition, series_uid: str, instance_uid: str, *, simple: bool
             derived_uid("simple", series), ComprehensiveSRStorage, derived_uid("simple", instance), None
         )
 
-    own, earlier = identified(series_uid, instance_uid), edition.revision.predecessor
+    own, earlier = identified(series_uid, instance_uid), context.revision.predecessor
     predecessors = [identified(earlier.series_instance_uid, earlier.sop_instance_uid)] if earlier else []
     references = {
-        "CurrentRequestedProcedureEvidenceSequence": by_series(edition.scan.sources, "ReferencedSOPSequence"),
+        "CurrentRequestedProcedureEvidenceSequence": by_series(context.scan.sources, "ReferencedSOPSequence"),
         "PredecessorDocumentsSequence": by_series(predecessors, "ReferencedSOPSequence"),
     }
-    root = dict(content.container(codes.REPORT, _root_items(edition, simple), "1500"))
+    root = dict(content.container(codes.REPORT, _root_items(context, simple), "1500"))
     del root["RelationshipType"]
     return {
-        **edition.header(REPORT_SERIES_NUMBER, "report"),
+        **context.header(REPORT_SERIES_NUMBER, "report"),
         **root,
         **{
             keyword: [
-                {"StudyInstanceUID": edition.scan.study_instance_uid, "ReferencedSeriesSequence": series}
+                {"StudyInstanceUID": context.scan.study_instance_uid, "ReferencedSeriesSequence": series}
             ]
             for keyword, series in references.items()
             if series
@@ -54,7 +54,7 @@ def report(edition: Edition, series_uid: str, instance_uid: str, *, simple: bool
         "SOPInstanceUID": own.sop_instance_uid,
         "SeriesInstanceUID": own.series_instance_uid,
         "Modality": "SR",
-        "InstanceNumber": edition.revision.number,
+        "InstanceNumber": context.revision.number,
         "CompletionFlag": "COMPLETE",
         "VerificationFlag": "UNVERIFIED",
         "PerformedProcedureCodeSequence": [],
@@ -65,31 +65,31 @@ def report(edition: Edition, series_uid: str, instance_uid: str, *, simple: bool
     }
 
 
-def _root_items(edition: Edition, simple: bool) -> Iterator[Attributes]:
-    anatomy, body = edition.result.anatomy, edition.result.body
+def _root_items(context: OutputContext, simple: bool) -> Iterator[Attributes]:
+    anatomy, body = context.result.anatomy, context.result.body
     yield code(codes.LANGUAGE, codes.ENGLISH, MODIFIER)
     yield code(codes.OBSERVER_TYPE, codes.DEVICE, CONTEXT)
-    yield content.uid(codes.DEVICE_UID, edition.device_uid, CONTEXT)
+    yield content.uid(codes.DEVICE_UID, context.device_uid, CONTEXT)
     yield text(codes.DEVICE_NAME, PRODUCT, CONTEXT)
     yield code(codes.PROCEDURE, codes.MRI, MODIFIER)
     measurements = [
         text(codes.ALGORITHM_NAME, PRODUCT, MODIFIER),
         text(codes.ALGORITHM_VERSION, VERSION, MODIFIER),
-        text(codes.ALGORITHM_PARAMETERS, f"model {edition.model_fingerprint}", MODIFIER),
-        content.group("Patient position", _position_items(edition)),
+        text(codes.ALGORITHM_PARAMETERS, f"model {context.model_fingerprint}", MODIFIER),
+        content.group("Patient position", _position_items(context)),
     ]
-    for landmark, index in zip(anatomy.landmarks, edition.landmark_slices, strict=True):
-        measurements.append(_landmark_group(landmark, _point(edition, landmark, index, simple)))
+    for landmark, index in zip(anatomy.landmarks, context.landmark_slices, strict=True):
+        measurements.append(_landmark_group(landmark, _point(context, landmark, index, simple)))
     for region in anatomy.regions:
         measurements.append(content.group(f"Region: {region.name}", _region_items(region, body)))
     if body:
         measurements.append(content.group("Body model", _body_items(body)))
     yield content.container(codes.MEASUREMENTS, measurements)
-    yield content.container(codes.EVALUATIONS, _closing_items(edition))
+    yield content.container(codes.EVALUATIONS, _closing_items(context))
 
 
-def _position_items(edition: Edition) -> Iterator[Attributes]:
-    position, verdict = edition.result.position, edition.verdict
+def _position_items(context: OutputContext) -> Iterator[Attributes]:
+    position, verdict = context.result.position, context.statement
     yield text(codes.CONCLUSION, f"{verdict.headline}. {verdict.finding}")
     for name, sentence in (
         (codes.COMMENT, verdict.swapped),
@@ -104,9 +104,9 @@ def _position_items(edition: Edition) -> Iterator[Attributes]:
     yield code(codes.MISMATCH, codes.ANSWERS[position.mismatch])
 
 
-def _point(edition: Edition, landmark: Landmark, index: int, simple: bool) -> Attributes | None:
+def _point(context: OutputContext, landmark: Landmark, index: int, simple: bool) -> Attributes | None:
     """In space if the class and the source allow it, else on the source slice if that can be named."""
-    scan = edition.scan
+    scan = context.scan
     if not simple and scan.frame_of_reference_uid and is_valid_uid(scan.frame_of_reference_uid):
         return content.patient_point(landmark.point_mm, scan.frame_of_reference_uid)
     if not can_refer_to(scan.sources[index]):
@@ -170,9 +170,9 @@ def _contradicted(check: Check) -> codes.Code:
     return codes.ANSWERS[{"contradicted": True, "confirmed": False}.get(check.verdict)]
 
 
-def _closing_items(edition: Edition) -> Iterator[Attributes]:
+def _closing_items(context: OutputContext) -> Iterator[Attributes]:
     """The anatomy in sentences, for viewers that show no measurements."""
-    result, frame = edition.result, edition.scan.frame_of_reference_uid
+    result, frame = context.result, context.scan.frame_of_reference_uid
     levels = [
         f"{wording.LANDMARK_WORDS[landmark.name]}: {wording.level_words(landmark)}."
         for landmark in result.anatomy.landmarks
@@ -182,6 +182,6 @@ def _closing_items(edition: Edition) -> Iterator[Attributes]:
     if result.status == "located":
         named = f", in the frame of reference {wording.printable(frame)}" if frame else ""
         yield text(codes.COMMENT, f"Coordinates are those of the source images (LPS){named}.")
-    replaced = " It replaces the earlier report of this scan." if edition.revision.predecessor else ""
-    yield text(codes.COMMENT, f"{edition.stamp}.{replaced}")
+    replaced = " It replaces the earlier report of this scan." if context.revision.predecessor else ""
+    yield text(codes.COMMENT, f"{context.stamp}.{replaced}")
     yield text(codes.COMMENT, f"{wording.ADVISORY}.")

@@ -1,16 +1,14 @@
 """What a result says, in the words that every output shares. All of it is ASCII."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from algorithms.body.result import Body, Estimate
 from algorithms.positions import POSITIONS, Entry, Posture, entry_of, posture_of, turn
-from algorithms.result import Landmark, LandmarkName, Position, RegionName, Result
-
-Headline: TypeAlias = Literal["POSITION MATCHES", "CHECK POSITION", "POSITION NOT CHECKED"]
+from algorithms.result import Landmark, LandmarkName, Position, RegionName, Result, Verdict
 
 ADVISORY = "Advisory, not for diagnosis"
 LANDMARK_WORDS: dict[LandmarkName, str] = {
@@ -37,36 +35,88 @@ _AXES = (
     ("front and back", "P", ("back", "front")),
     ("head and feet", "H", ("head", "feet")),
 )
+#: The checks by their names in the JSON, in the headline's order.
+CHECK_WORDS = {"position": "position", "body_part": "body part", "weight": "weight", "size": "size"}
+_ACTIONS = {
+    "body_part": "Check that this is the right patient and the right protocol.",
+    "weight": "Check the weight at the console: the scanner's SAR supervision relies on it.",
+    "size": "Check the patient's height at the console.",
+}
 
 
 @dataclass(frozen=True)
-class Verdict:
-    headline: Headline
-    finding: str  #: what the images show, against what was typed
-    swapped: str = ""  #: on a mismatch, what is wrong in the source images
+class Statement:
+    """A result in sentences. Those that do not apply are empty."""
+
+    headline: str
+    finding: str  #: what the images show against what was typed, for the first check in the headline
+    swapped: str = ""  #: what a wrong position has done to the source images
     action: str = ""  #: what the technologist should do
     reason: str = ""  #: why a half of the position, or all of it, is not known
+    also: tuple[str, ...] = ()  #: the findings of further contradicted checks, and then of the position
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        """All but the headline, in the order for reading."""
+        return tuple(filter(None, (self.finding, self.swapped, *self.also, self.reason, self.action)))
 
 
-def verdict_of(result: Result) -> Verdict:
+def headline_of(verdicts: Mapping[str, Verdict]) -> str:
+    """The headline for `Result.verdicts`. It starts with CHECK exactly when something is contradicted.
+
+    >>> headline_of({"position": Verdict.CONFIRMED, "weight": Verdict.CONTRADICTED})
+    'CHECK WEIGHT'
+    """
+    names = [words for name, words in CHECK_WORDS.items() if verdicts.get(name) == Verdict.CONTRADICTED]
+    if names:
+        return f"check {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))}".upper()
+    return "POSITION MATCHES" if verdicts.get("position") == Verdict.CONFIRMED else "POSITION NOT CHECKED"
+
+
+def statement_of(result: Result) -> Statement:
+    """What a result says of all the typed values."""
+    position, others = position_statement(result), contradicted_checks(result)
+    findings, actions = list(others.values()), [_ACTIONS[name] for name in others]
+    findings.insert(0 if result.position.mismatch else len(findings), position.finding)
+    actions.insert(0 if result.position.mismatch else len(actions), position.action)
+    return replace(
+        position,
+        headline=headline_of(result.verdicts),
+        finding=findings[0],
+        also=tuple(findings[1:]),
+        action=" ".join(actions).strip(),
+    )
+
+
+def contradicted_checks(result: Result) -> dict[str, str]:
+    """A sentence for each contradicted check other than the position, by the check's name."""
+    return {
+        name: printable(check.reason or "")
+        for name, check in vars(result.checks).items()
+        if check.verdict == Verdict.CONTRADICTED
+    }
+
+
+def position_statement(result: Result) -> Statement:
+    """What a result says of the typed position alone."""
     position = result.position
+    headline = headline_of({"position": position.verdict})
     reason = printable(result.reason or position.reason or "")
     seen = _listed(position.entry, position.posture)
     if position.mismatch:
-        possible = _possible(position)
-        named, change = (
-            (f" ({possible[0]})", f"enter {possible[0]}") if len(possible) == 1 else ("", "correct it")
-        )
-        finding = f"The images show the patient {seen}{named}, but {position.declared} was typed."
+        finding = f"The images show that the patient does not lie {typed_words(position.declared)}, as typed."
+        named, change = "", "correct it"
+        if len(position.possible) == 1:
+            named, change = f" ({position.possible[0]})", f"enter {position.possible[0]}"
+        if False in (position.entry_matches, position.posture_matches):
+            finding = f"The images show the patient {seen}{named}, but {position.declared} was typed."
         action = (
             f"Look at the patient before you plan on these images. If the typed position is wrong, {change} "
             "at the console and repeat the localizer."
         )
-        return Verdict("CHECK POSITION", finding, _swapped(position), action, reason)
+        return Statement(headline, finding, _swapped(position), action, reason)
     if position.mismatch is False:
-        return Verdict(
-            "POSITION MATCHES", f"The images show the patient {seen}, as typed ({position.declared})."
-        )
+        return Statement(headline, f"The images show the patient {seen}, as typed ({position.declared}).")
     if position.entry_matches or position.posture_matches:
         other = "supine, prone or side" if position.entry_matches else "head or feet first"
         finding = f"{seen.capitalize()} is confirmed; {other} is not."
@@ -76,7 +126,10 @@ def verdict_of(result: Result) -> Verdict:
         finding = "Neither half of the typed position could be confirmed."
     else:
         finding = "There is no typed position to compare with."
-    return Verdict("POSITION NOT CHECKED", finding, "", "Check the position yourself, as usual.", reason)
+    return Statement(headline, finding, "", "Check the position yourself, as usual.", reason)
+
+
+verdict_of = statement_of
 
 
 def _listed(*halves: Entry | Posture | None) -> str:
@@ -89,20 +142,11 @@ def typed_words(declared: str | None) -> str:
     return f"{_listed(entry_of(declared), posture_of(declared))} ({declared})"
 
 
-def _possible(position: Position) -> list[str]:
-    """The positions that agree with the halves that were seen."""
-    return [
-        actual
-        for actual in POSITIONS
-        if position.entry in (None, entry_of(actual)) and position.posture in (None, posture_of(actual))
-    ]
-
-
 def _swapped(position: Position) -> str:
     """Only what holds in every possible position."""
     assert position.declared is not None
-    turns = [np.rint(turn(position.declared, actual)) for actual in _possible(position)]
-    certain = [axis for axis in range(3) if all((other[axis] == turns[0][axis]).all() for other in turns)]
+    turns = [np.rint(turn(position.declared, actual)) for actual in position.possible]
+    certain = [axis for axis in range(3) if len({tuple(each[axis]) for each in turns}) == 1]
     swaps, sides = [], []
     for axis in certain:
         pair, letter, _ = _AXES[axis]
@@ -113,8 +157,10 @@ def _swapped(position: Position) -> str:
         elif negative:
             swaps.append(pair)
     clauses = [f"{pair} are swapped" for pair in swaps] + sides
+    if not clauses:
+        return "At least two directions are wrong in the source images; the images do not show which."
     sentence = f"In the source images {', and '.join(clauses)}."
-    if len(certain) < 3:
+    if len(clauses) == 1:  # a turn changes at least two directions
         sentence += " At least one more direction is wrong; the images do not show which."
     return sentence
 
@@ -150,7 +196,6 @@ def body_words(body: Body) -> list[tuple[str, str]]:
 
 
 def contradictions(body: Body | None) -> list[str]:
-    """A sentence for a typed weight or size that the images contradict."""
     checks = (body.weight_check, body.size_check) if body else ()
     return [check.reason for check in checks if check.verdict == "contradicted" and check.reason]
 

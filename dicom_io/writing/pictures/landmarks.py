@@ -6,7 +6,7 @@ import numpy as np
 
 from algorithms.body.result import ADVICE
 from dicom_io.writing import wording
-from dicom_io.writing.edition import Edition
+from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
 from dicom_io.writing.pictures.canvas import CARD, DIM, SKY, Drawing, Style
 from dicom_io.writing.pictures.orientation import Orientation
@@ -22,20 +22,20 @@ _TITLE_Y = STRIP_HEIGHT + 26
 _TOP = _TITLE_Y + 16 + ABOVE
 
 
-def draw_landmarks(edition: Edition, overview: View, orientation: Orientation) -> Iterator[Drawing]:
-    result = edition.result
+def draw_landmarks(context: OutputContext, overview: View, orientation: Orientation) -> Iterator[Drawing]:
+    result = context.result
     min_white = MIN_WHITE_RATIO * float(np.percentile(overview.image.pixels[::2, ::2], 99))
     notes = [
         orientation.note,
         *(["Outlined: the body (thin) and the lungs (thick).", ADVICE] if result.body else []),
     ]
-    for landmark, index in zip(result.anatomy.landmarks, edition.landmark_slices, strict=True):
+    for landmark, index in zip(result.anatomy.landmarks, context.landmark_slices, strict=True):
         view, name = (
-            slice_view(edition.scan.slices, index, orientation),
+            slice_view(context.scan.slices, index, orientation),
             wording.LANDMARK_WORDS[landmark.name],
         )
-        canvas = page.new_page(edition, WIDTH, _TOP + _SLICE_SIZE + BELOW, notes)
-        page.draw_strip(canvas, edition.verdict.headline)
+        canvas = page.new_page(context, WIDTH, _TOP + _SLICE_SIZE + BELOW, notes)
+        page.draw_strip(canvas, context)
         canvas.text(MARGIN, _TITLE_Y, name, Style(26, SKY, bold=True))
         canvas.text(WIDTH - MARGIN, _TITLE_Y, wording.level_words(landmark), Style(19, DIM), "right")
 

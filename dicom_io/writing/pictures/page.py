@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dicom_io.writing.edition import Edition
+from algorithms.result import Verdict
+from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures.canvas import (
     BLACK,
     CARD,
@@ -16,7 +17,7 @@ from dicom_io.writing.pictures.canvas import (
     Colour,
     Style,
 )
-from dicom_io.writing.wording import ADVISORY, Headline
+from dicom_io.writing.wording import ADVISORY
 
 MARGIN = 24
 STRIP_HEIGHT = 44
@@ -33,27 +34,27 @@ class Look:
 
 
 #: Only a mismatch is bright, so that it stands out on a grey monitor as well.
-LOOKS: dict[Headline, Look] = {
-    "POSITION MATCHES": Look(TEAL, WHITE, "tick"),
-    "CHECK POSITION": Look(YELLOW, BLACK, "warning"),
-    "POSITION NOT CHECKED": Look(RULE, WHITE, "question"),
+LOOKS = {
+    Verdict.CONFIRMED: Look(TEAL, WHITE, "tick"),
+    Verdict.CONTRADICTED: Look(YELLOW, BLACK, "warning"),
+    Verdict.UNCHECKED: Look(RULE, WHITE, "question"),
 }
 
 
-def new_page(edition: Edition, width: int, content_bottom: float, notes: Sequence[str] = ()) -> Canvas:
+def new_page(context: OutputContext, width: int, content_bottom: float, notes: Sequence[str] = ()) -> Canvas:
     """A page with its footer below `content_bottom`."""
     lines = [line for note in notes for line in SMALL.wrap(note, width - 2 * MARGIN)]
     canvas = Canvas(width, round(content_bottom) + len(lines) * SMALL.line_height + 44)
     canvas.box(0, content_bottom, width, canvas.height, CARD)
     y = canvas.lines(MARGIN, content_bottom + 8, lines, SMALL) + 14
     canvas.text(MARGIN, y, ADVISORY, Style(15, bold=True))
-    canvas.text(width - MARGIN, y, edition.stamp, SMALL, "right")
+    canvas.text(width - MARGIN, y, context.stamp, SMALL, "right")
     return canvas
 
 
-def draw_strip(canvas: Canvas, headline: Headline) -> None:
+def draw_strip(canvas: Canvas, context: OutputContext) -> None:
     """The verdict, small: a viewer may open the series at any picture."""
-    look = LOOKS[headline]
+    look, headline = LOOKS[context.result.verdict], context.statement.headline
     canvas.box(0, 0, canvas.width, STRIP_HEIGHT, look.ground)
     canvas.sign(MARGIN + 14, STRIP_HEIGHT / 2, look.sign, 28, look.ink)
     canvas.text(MARGIN + 40, STRIP_HEIGHT / 2, headline, Style(22, look.ink, bold=True))

@@ -10,7 +10,7 @@ from algorithms.body.result import ADVICE
 from algorithms.positions import POSITIONS, entry_of, posture_of
 from algorithms.result import Landmark, Position, Region
 from dicom_io.writing import wording
-from dicom_io.writing.edition import Edition
+from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
 from dicom_io.writing.pictures.canvas import (
     BLACK,
@@ -43,10 +43,10 @@ _REGION = Style(18)
 Paragraph = tuple[list[str], Style]
 
 
-def draw_summary(edition: Edition, views: Sequence[View], orientation: Orientation) -> Drawing:
-    result, mismatch = edition.result, edition.result.position.mismatch
+def draw_summary(context: OutputContext, views: Sequence[View], orientation: Orientation) -> Drawing:
+    result, mismatch = context.result, context.result.position.mismatch
     band_top = _BANNER_HEIGHT + (_STRIPES_HEIGHT if mismatch else 0) + 16
-    paragraphs = _paragraphs(edition, views)
+    paragraphs = _paragraphs(context, views)
     band_height = max(_TABLE_HEIGHT, sum(len(lines) * style.line_height + 6 for lines, style in paragraphs))
     views_top = band_top + band_height + 12 + ABOVE
 
@@ -64,8 +64,8 @@ def draw_summary(edition: Edition, views: Sequence[View], orientation: Orientati
         orientation.note,
         f"Outlined: the lungs. {ADVICE}" if outlined else ADVICE if result.body else "",
     ]
-    canvas = page.new_page(edition, WIDTH, views_top + height + BELOW, notes)
-    _draw_banner(canvas, edition)
+    canvas = page.new_page(context, WIDTH, views_top + height + BELOW, notes)
+    _draw_banner(canvas, context)
     _draw_table(canvas, result.position, band_top)
     y: float = band_top
     for lines, style in paragraphs:
@@ -89,10 +89,10 @@ def draw_summary(edition: Edition, views: Sequence[View], orientation: Orientati
     return Drawing("summary", "Summary", canvas.image, tuple(i for view in views for i in view.slice_indices))
 
 
-def draw_thumbnail(edition: Edition, views: Sequence[View]) -> Image.Image:
+def draw_thumbnail(context: OutputContext, views: Sequence[View]) -> Image.Image:
     """The views alone, in a frame of the verdict's colour and with its sign."""
     look, canvas, room = (
-        LOOKS[edition.verdict.headline],
+        LOOKS[context.result.verdict],
         Canvas(THUMBNAIL_SIZE, THUMBNAIL_SIZE),
         THUMBNAIL_SIZE - 12,
     )
@@ -111,16 +111,16 @@ def draw_thumbnail(edition: Edition, views: Sequence[View]) -> Image.Image:
     return canvas.image
 
 
-def _draw_banner(canvas: Canvas, edition: Edition) -> None:
-    verdict = edition.verdict
-    look = LOOKS[verdict.headline]
+def _draw_banner(canvas: Canvas, context: OutputContext) -> None:
+    verdict = context.statement
+    look = LOOKS[context.result.verdict]
     canvas.box(0, 0, WIDTH, _BANNER_HEIGHT, look.ground)
     canvas.sign(MARGIN + 40, _BANNER_HEIGHT / 2, look.sign, 80, look.ink)
     canvas.text(MARGIN + 104, 39, verdict.headline, Style(52, look.ink, bold=True))
     styles = (Style(size, look.ink) for size in range(26, 0, -1))
     fitting = next(style for style in styles if style.width(verdict.finding) <= WIDTH - 2 * MARGIN - 106)
     canvas.text(MARGIN + 106, 86, verdict.finding, fitting)
-    if edition.result.position.mismatch:
+    if context.result.position.mismatch:
         page.draw_hazard_stripes(canvas, _BANNER_HEIGHT, _BANNER_HEIGHT + _STRIPES_HEIGHT)
 
 
@@ -148,12 +148,12 @@ def _draw_table(canvas: Canvas, position: Position, top: int) -> None:
         canvas.text(seen_x + 36, y, words, Style(22, WHITE if matches else colour, bold=seen is not None))
 
 
-def _paragraphs(edition: Edition, views: Sequence[View]) -> list[Paragraph]:
-    verdict, result = edition.verdict, edition.result
+def _paragraphs(context: OutputContext, views: Sequence[View]) -> list[Paragraph]:
+    verdict, result = context.statement, context.result
     texts = [
         (verdict.swapped, Style(22, YELLOW, bold=True)),
         (verdict.action, Style(19, bold=not result.position.mismatch)),
-        *((sentence, Style(19, YELLOW, bold=True)) for sentence in wording.contradictions(result.body)),
+        *((sentence, Style(19, YELLOW, bold=True)) for sentence in verdict.also),
         (verdict.reason, Style(17, DIM) if result.position.mismatch else Style(19)),
     ]
     if not result.position.mismatch or views[0].plane == "axial":

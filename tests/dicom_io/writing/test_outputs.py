@@ -6,14 +6,18 @@ from PIL import Image
 
 from algorithms.body.result import ADVICE
 from dicom_io.reading import read_object
-from dicom_io.writing import Options, Revision
+from dicom_io.writing import ObjectKind, Options, Revision
 from tests.dicom_io.writing.cases import UNDETERMINED, case, dicom_paths, scan_of, with_body, write
 from tests.integration.tools import dciodvfy_errors, run
 
 
 @pytest.fixture(scope="module")
 def everything(tmp_path_factory):
-    return write(*with_body(), tmp_path_factory.mktemp("outputs"), options=Options(True, True, True))
+    return write(
+        *with_body(),
+        tmp_path_factory.mktemp("outputs"),
+        options=Options(frozenset(ObjectKind), simple_report=True, body_files=True),
+    )
 
 
 def test_the_summary_comes_first_then_each_landmark_from_head_to_toe(everything):

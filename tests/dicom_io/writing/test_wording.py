@@ -6,7 +6,7 @@ import pytest
 
 from algorithms.positions import POSITIONS, entry_of, posture_of, turn
 from algorithms.result import Position, Result
-from dicom_io.writing import verdict_of
+from dicom_io.writing import statement_of
 from tests.dicom_io.writing.cases import UNDETERMINED
 
 DIRECTIONS = {"L": (1, 0, 0), "P": (0, 1, 0), "H": (0, 0, 1)}
@@ -14,7 +14,7 @@ SIDES = {"left": (1, 0, 0), "right": (-1, 0, 0), "back": (0, 1, 0), "front": (0,
 
 
 def verdict(declared, entry=None, posture=None):
-    return verdict_of(Result("located", None, Position(declared, entry, posture)))
+    return statement_of(Result("located", None, Position(declared, entry, posture)))
 
 
 def claims(sentence):
@@ -98,10 +98,10 @@ def test_without_a_known_typed_position_nothing_is_checked(declared):
 
 
 def test_undetermined_gives_its_reason():
-    assert verdict_of(UNDETERMINED).reason == UNDETERMINED.reason
+    assert statement_of(UNDETERMINED).reason == UNDETERMINED.reason
 
 
 def test_header_text_in_a_reason_stays_on_one_printable_line():
-    assert verdict_of(Result("undetermined", "Position 'é\x1b[2J\n' is unknown")).reason == (
+    assert statement_of(Result("undetermined", "Position 'é\x1b[2J\n' is unknown")).reason == (
         "Position '??[2J ' is unknown"
     )
