@@ -1,23 +1,31 @@
-"""DICOM files to scans, in two steps: headers to `Facts`, which group the images; then one group's pixels."""
+"""DICOM files to scans, in two steps: headers to `ImageHeader`, which group the images; then one group's pixels."""
 
-from dicom_io.reading.facts import Facts
 from dicom_io.reading.grouping import context_key, group_scans
+from dicom_io.reading.header import ImageHeader
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.loading import load_scan
-from dicom_io.reading.localizers import LocalizerRule, localizer_sign
-from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_object
+from dicom_io.reading.localizers import LocalizerRule, Sign, Skip, classify_exam, localizer_sign, may_count
+from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_header, read_object
 from dicom_io.reading.pixels import CODECS
+
+Facts = ImageHeader
 
 __all__ = [
     "CODECS",
     "MR_IMAGE_CLASSES",
     "DicomObject",
     "Facts",
+    "ImageHeader",
     "LocalizerRule",
+    "Sign",
+    "Skip",
     "UnreadableError",
+    "classify_exam",
     "context_key",
     "group_scans",
     "load_scan",
     "localizer_sign",
+    "may_count",
+    "read_header",
     "read_object",
 ]

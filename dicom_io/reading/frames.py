@@ -8,6 +8,7 @@ import numpy as np
 
 from algorithms.geometry import PLANES, Plane, Vector, vector
 from dicom_io.reading.elements import Elements
+from dicom_io.reading.header import Place
 from dicom_io.reading.limits import MAX_COORDINATE_MM, PIXEL_SPACING_MM, UnreadableError
 
 ORIENTATION_TOLERANCE = 0.02  # cosines rounded to two decimals are still unit and square within this
@@ -26,6 +27,12 @@ class Frame:
     slope: float
     intercept: float
     magnitude: bool
+
+    @property
+    def place(self) -> Place:
+        (a, b, c), (d, e, f), (x, y, z) = self.across, self.down, self.origin_mm
+        normal = round(b * f - c * e, 3), round(c * d - a * f, 3), round(a * e - b * d, 3)
+        return round(x, 1), round(y, 1), round(z, 1), *normal
 
     def z_range_mm(self, rows: int, columns: int) -> tuple[float, float]:
         down = self.down[2] * self.spacing_mm[0] * (rows - 1)

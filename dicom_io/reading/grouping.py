@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from dicom_io.reading.facts import Facts
+from dicom_io.reading.header import ImageHeader
 
 TOGETHER_S = 90.0  # between stations lie a breath-hold, the table's travel and a shim
 SIMULTANEOUS_S = 2.0  # the contrasts of one acquisition carry one time, give or take rounding
@@ -23,18 +23,23 @@ SAME_LENGTH_RATIO = 0.6  # a volume composed from stations is no contrast of one
 @dataclass(frozen=True)
 class _Series:
     members: list[int]
-    first: Facts
+    first: ImageHeader
     planes: frozenset[str]
     z_mm: tuple[float, float]
     time_s: tuple[float, float] | None  #: of the first and last image
 
 
-def context_key(facts: Facts) -> tuple[str, str, str, str]:
+def context_key(facts: ImageHeader) -> tuple[str, str, str, str]:
     """Images with different keys are never in one scan, unless one of them has a `problem`."""
     return facts.patient_key, facts.study_instance_uid, facts.frame_of_reference_uid, facts.patient_position
 
 
-def group_scans(objects: Sequence[Facts]) -> list[list[int]]:
+def series_key(image: ImageHeader) -> tuple[object, ...]:
+    """What the images of one series share. Some anonymisers give every slice a Series Instance UID."""
+    return (image.series_instance_uid,)
+
+
+def group_scans(objects: Sequence[ImageHeader]) -> list[list[int]]:
     """The scans, as ascending indices into `objects`. What is no MR image is in none of them.
 
     The groups do not depend on the order of `objects`. An MR image with a `problem` goes with its series.
@@ -61,11 +66,11 @@ def group_scans(objects: Sequence[Facts]) -> list[list[int]]:
     return sorted(map(sorted, scans))
 
 
-def _series_key(facts: Facts) -> tuple[str, str, str]:
+def _series_key(facts: ImageHeader) -> tuple[str, str, str]:
     return facts.patient_key, facts.study_instance_uid, facts.series_instance_uid
 
 
-def _summarise(members: list[int], objects: Sequence[Facts]) -> _Series:
+def _summarise(members: list[int], objects: Sequence[ImageHeader]) -> _Series:
     images = [objects[index] for index in members]
     z = [end for image in images for end in image.z_range_mm or ()] or [0.0]
     middle, half = (min(z) + max(z)) / 2, max(max(z) - min(z), MIN_LENGTH_MM) / 2

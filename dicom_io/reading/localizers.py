@@ -1,29 +1,279 @@
-"""Whether a series looks like a localizer, for nodes to which whole studies are forwarded."""
+"""Which series of an exam are position localizers, and why the others are not."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
-from dicom_io.reading.facts import Facts
+import numpy as np
+
+from dicom_io.reading import series_names as words
+from dicom_io.reading.grouping import group_scans, series_key
+from dicom_io.reading.header import ImageHeader
 
 THICKNESS_PER_PIXEL = 4.0  # a slice is coarse through its plane when this much thicker than a coarse pixel
 PROJECTION_MM = 30.0  # thicker images are slabs and projections of ducts or vessels
+QUICK_PIXEL_MM, QUICK_THICKNESS_MM = 1.05, 5.0  # a scan of a few seconds reaches one or the other
+MAX_IMAGES = 2000  # a whole-body survey in four contrasts has about 1,200
+MAX_REPEATS = 2.5  # of each place in one contrast; a localizer may hold a place twice
+MAX_SLICES_PER_PLANE = 20  # of a localizer that only its planes tell of
+MIN_STACK = 10  # slices; no diagnostic series has fewer
+MIN_RADIAL_TILTS = 6  # three planes have three, and a cardiac localizer up to five
+SAME_TILT = np.cos(np.radians(4))  # radial slices lie 5 to 15 degrees apart
+SQUARE = np.cos(np.radians(75))  # the axial groups of a lumbar spine fan out by up to 65 degrees
+FIRST_NUMBERS = (1, 101, 1000, 1001)  # Philips counts in hundreds, and Canon in thousands
+
+
+class Sign(StrEnum):
+    """Why a series counts as a localizer."""
+
+    NAME = "name"
+    PLANES = "planes"
+    PIXELS = "pixels"
+    FIRST_SERIES = "first_series"
+    SCOUT_REFORMAT = "scout_reformat"
+
+
+class Skip(StrEnum):
+    """Why a series does not count. Only NO_SIGN and REFORMAT commonly change when more images arrive."""
+
+    EXCLUDED_NAME = "excluded_name"
+    PLANNING_PICTURE = "planning_picture"
+    PROJECTION = "projection"
+    RADIAL = "radial"
+    TIME_SERIES = "time_series"
+    DIFFUSION_OR_FUNCTIONAL = "diffusion_or_functional"
+    CALIBRATION = "calibration"
+    VESSEL_SCOUT = "vessel_scout"
+    REFORMAT = "reformat"
+    NO_SIGN = "no_sign"
+
+    @property
+    def reason(self) -> str:
+        """A clause that can follow "Not a localizer: "."""
+        return _REASONS[self]
+
+
+_REASONS = {
+    Skip.EXCLUDED_NAME: "its name holds one of localizers.exclude_names",
+    Skip.PLANNING_PICTURE: "it is, or comes with, a picture of how slices were planned",
+    Skip.PROJECTION: "it is a projection or a thick slab",
+    Skip.RADIAL: "its slices turn about an axis",
+    Skip.TIME_SERIES: "it shows the same slices again and again",
+    Skip.DIFFUSION_OR_FUNCTIONAL: "it is a diffusion, perfusion or functional scan",
+    Skip.CALIBRATION: "it is a calibration scan",
+    Skip.VESSEL_SCOUT: "it shows vessels or flow",
+    Skip.REFORMAT: "it is a reformat of a series that is no localizer",
+    Skip.NO_SIGN: "neither its name, its planes, its pixels nor its place in the exam is that of one",
+}
+_BY_IMAGE_TYPE = {
+    Skip.PLANNING_PICTURE: words.PLANNING_TYPES,
+    Skip.PROJECTION: words.PROJECTION_TYPES,
+    Skip.DIFFUSION_OR_FUNCTIONAL: words.FUNCTIONAL_TYPES,
+    Skip.CALIBRATION: words.CALIBRATION_TYPES,
+    Skip.VESSEL_SCOUT: words.FLOW_TYPES,
+}
+_ALWAYS_BY_NAME = {Skip.PLANNING_PICTURE: words.PLANNING, Skip.PROJECTION: words.PROJECTION}
+#: A three-plane localizer may be named after the scan that it prepares, as in "MRA localizer".
+_UNLESS_THREE_PLANES = {
+    Skip.TIME_SERIES: words.TIME_SERIES,
+    Skip.RADIAL: words.RADIAL,
+    Skip.DIFFUSION_OR_FUNCTIONAL: words.FUNCTIONAL,
+    Skip.CALIBRATION: words.CALIBRATION,
+    Skip.VESSEL_SCOUT: words.VESSELS,
+}
 
 
 @dataclass(frozen=True)
 class LocalizerRule:
-    """Any one of the three signs is enough."""
+    """What a site can change. Names are sought as `series_names.holds` does."""
 
-    #: Sought in Series Description, Protocol Name and Image Type, in any case. One of up to three
-    #: letters must be a word of its own, so that "loc" finds "3-Plane Loc" and not "velocity".
-    names: tuple[str, ...] = (
-        "localiz", "localis", "lokalis", "lokaliz", "locator", "loc", "scout", "survey", "scano", "pilot",
-        "prescan", "pre-scan", "fastview", "3-plane", "3 plane", "3plane", "3pl", "reperage", "repérage",
-    )  # fmt: skip
+    names: tuple[str, ...] = words.LOCALIZER
     several_planes: bool = True
     coarse_pixel_mm: float | None = 4.5  #: diffusion and functional images have up to 4 mm
+    exclude_names: tuple[str, ...] = ()
+    first_series: bool = True
 
 
-def localizer_sign(images: Sequence[Facts], rule: LocalizerRule) -> str | None:
+class _Series:
+    """What the rules ask of the images of one series."""
+
+    def __init__(self, images: Sequence[ImageHeader]) -> None:
+        self.images = images
+        self.first = min(images, key=lambda image: (image.instance_number or 0, image.sop_instance_uid))
+        self.types = {image.image_type for image in images}
+        self.places = {place for image in images for place in image.places}
+        self.planes = Counter(int(np.abs(place[3:]).argmax()) for place in self.places)
+        self.normals = np.array(sorted({place[3:] for place in self.places})).reshape(-1, 3)
+        self.pixel_mm = max(image.pixel_mm or 0.0 for image in images)
+        self.thickness_mm = min((image.thickness_mm for image in images if image.thickness_mm), default=0.0)
+        self.quick = self.pixel_mm >= QUICK_PIXEL_MM or self.thickness_mm >= QUICK_THICKNESS_MM
+        self.name = self.first.series_description or self.first.protocol_name
+        self.diagnostic_name = words.holds(self.name, words.DIAGNOSTIC)
+        self.reformat = self.has_type(words.REFORMAT_TYPES) or words.holds(self.name, words.REFORMAT)
+
+    def has_type(self, terms: Iterable[str]) -> bool:
+        return words.holds(" ".join(self.types), terms)
+
+
+def classify_exam(images: Sequence[ImageHeader], rule: LocalizerRule) -> dict[str, Sign | Skip]:
+    """Judge every MR series of one exam, by its Series Instance UID.
+
+    `images` are the headers that have come so far, each once and in any order.
+    """
+    members = defaultdict(list)
+    for image in images:
+        if image.kind == "mr_image":
+            members[series_key(image)].append(image)
+    exam = [_Series(each) for each in members.values()]
+    answers = {series: _skip(series, rule) or _sign(series, exam, rule) for series in exam}
+    if rule.several_planes:
+        unsigned = [series for series in exam if answers[series] is Skip.NO_SIGN]
+        answers |= dict.fromkeys(_planes_in_separate_series(unsigned), Sign.PLANES)
+    scouts = [series for series in exam if isinstance(answers[series], Sign)]
+    for series in exam:
+        if answers[series] is Skip.REFORMAT and any(_made_from(series, scout) for scout in scouts):
+            answers[series] = Sign.SCOUT_REFORMAT
+    return {image.series_instance_uid: answers[series] for series in exam for image in series.images}
+
+
+def may_count(
+    description: str, protocol_name: str, number: int | None, instances: int | None, rule: LocalizerRule
+) -> bool:
+    """Whether a series is worth fetching, by the keys of a C-FIND; `classify_exam` then decides.
+
+    Planes and pixels cannot be asked for, so any series passes unless its name or size speaks against it.
+    """
+    name = description or protocol_name
+    if words.holds(f"{description}\n{protocol_name}", rule.exclude_names) or (instances or 0) > MAX_IMAGES:
+        return False
+    if any(words.holds(name, terms) for terms in _ALWAYS_BY_NAME.values()):
+        return False
+    if words.holds(name, rule.names) or number in FIRST_NUMBERS:
+        return True
+    return not any(words.holds(name, terms) for terms in (words.DIAGNOSTIC, *_UNLESS_THREE_PLANES.values()))
+
+
+def _skip(series: _Series, rule: LocalizerRule) -> Skip | None:
+    """What rules a series out, whatever signs it shows."""
+    first = series.first
+    if words.holds(f"{first.series_description}\n{first.protocol_name}", rule.exclude_names):
+        return Skip.EXCLUDED_NAME
+    found = [skip for skip, terms in _BY_IMAGE_TYPE.items() if series.has_type(terms)]
+    found += [skip for skip, terms in _ALWAYS_BY_NAME.items() if words.holds(series.name, terms)]
+    if len(series.planes) < 3:
+        found += [skip for skip, terms in _UNLESS_THREE_PLANES.items() if words.holds(series.name, terms)]
+        if first.echo_planar:
+            found.append(Skip.DIFFUSION_OR_FUNCTIONAL)
+    if found:
+        return found[0]
+    if series.thickness_mm >= PROJECTION_MM:
+        return Skip.PROJECTION
+    if _repeats(series):
+        return Skip.TIME_SERIES
+    return Skip.RADIAL if _is_radial(series) else None
+
+
+def _repeats(series: _Series) -> bool:
+    if sum(image.frames for image in series.images) > MAX_IMAGES:
+        return True
+    contrasts = Counter[object]()
+    for image in series.images:
+        contrasts[image.image_type, image.echo_time_ms] += len(image.places)
+    return max(contrasts.values()) > MAX_REPEATS * len(series.places)
+
+
+def _is_radial(series: _Series) -> bool:
+    alike = np.abs(series.normals @ series.normals.T) > SAME_TILT
+    tilts = int((~np.tril(alike, -1).any(axis=1)).sum())
+    return tilts >= max(MIN_RADIAL_TILTS, len(series.places) / 2)
+
+
+def _sign(series: _Series, exam: Sequence[_Series], rule: LocalizerRule) -> Sign | Skip:
+    stack = max(series.planes.values(), default=0)
+    with_picture = stack >= MIN_STACK and 0 < len(series.places) - stack <= 2
+    if series.reformat and with_picture:
+        return Skip.PLANNING_PICTURE
+    diagnostic = (
+        series.diagnostic_name and len(series.planes) == 1 and stack >= MIN_STACK and not series.quick
+    )
+    if _is_named(series, exam, rule) and not diagnostic:
+        return Sign.NAME
+    if series.reformat:
+        return Skip.REFORMAT
+    if rule.coarse_pixel_mm and _coarseness_mm(series) >= rule.coarse_pixel_mm:
+        return Sign.PIXELS
+    if rule.several_planes and _has_localizer_planes(series) and not with_picture:
+        return Sign.PLANES
+    if rule.first_series and series.quick and not series.diagnostic_name and _is_first(series, exam):
+        return Sign.FIRST_SERIES
+    return Skip.PLANNING_PICTURE if with_picture else Skip.NO_SIGN
+
+
+def _is_named(series: _Series, exam: Sequence[_Series], rule: LocalizerRule) -> bool:
+    """Protocol Name counts only where it names this one step: GE's names the whole exam."""
+    first = series.first
+    if words.holds(first.series_description, rule.names):
+        return True
+    if all(words.holds(image_type, rule.names) for image_type in series.types):
+        return True
+    if not words.holds(first.protocol_name, rule.names) or words.holds(first.manufacturer, words.GE):
+        return False
+    sharing = {
+        other.name
+        for other in exam
+        if other.first.protocol_name == first.protocol_name and not other.reformat
+    }
+    return len(sharing) <= 1 and not words.holds(first.series_description, words.DIAGNOSTIC)
+
+
+def _coarseness_mm(series: _Series) -> float:
+    return max(series.pixel_mm, series.thickness_mm / THICKNESS_PER_PIXEL)
+
+
+def _has_localizer_planes(series: _Series) -> bool:
+    square = bool((np.abs(series.normals @ series.normals.T) < SQUARE).any())
+    return square and series.quick and max(series.planes.values()) <= MAX_SLICES_PER_PLANE
+
+
+def _is_first(series: _Series, exam: Sequence[_Series]) -> bool:
+    """By its number, since the series that arrives first need not be the first that was acquired."""
+    number = series.first.series_number
+    if number is None or number not in FIRST_NUMBERS:
+        return False
+    if number > 1 and not words.holds(series.first.manufacturer, words.COUNT_IN_HUNDREDS):
+        return False
+    return not any(0 < (other.first.series_number or 0) < number for other in exam)
+
+
+def _planes_in_separate_series(candidates: Sequence[_Series]) -> list[_Series]:
+    """Some scanners give each plane of a localizer a series of its own, all of one name."""
+    namesakes = defaultdict(list)
+    for series in candidates:
+        if not series.diagnostic_name:
+            namesakes[series.first.series_description, series.first.protocol_name] += series.images
+    counted = {
+        series_key(images[index])
+        for images in namesakes.values()
+        for scan in group_scans(images)
+        if _has_localizer_planes(_Series([images[index] for index in scan]))
+        for index in scan
+    }
+    return [series for series in candidates if series_key(series.first) in counted]
+
+
+def _made_from(reformat: _Series, scout: _Series) -> bool:
+    """A scanner's reformat carries the name of its source, or its acquisition time and the next numbers."""
+    if reformat.diagnostic_name:
+        return False
+    if scout.name and words.holds(reformat.name, [scout.name]):
+        return True
+    one, other = scout.first, reformat.first
+    follows = 0 < (other.series_number or 0) - (one.series_number or 0) <= 3
+    return follows and one.acquired_at is not None and one.acquired_at == other.acquired_at
+
+
+def localizer_sign(images: Sequence[ImageHeader], rule: LocalizerRule) -> str | None:
     """Which sign the images of one series or scan show: "name", "planes", "pixels", or None."""
     texts = {
         text for image in images for text in (image.series_description, image.protocol_name, image.image_type)
@@ -35,11 +285,11 @@ def localizer_sign(images: Sequence[Facts], rule: LocalizerRule) -> str | None:
         return "name"
     if rule.several_planes and len({plane for image in images for plane in image.planes}) > 1:
         return "planes"
-    if rule.coarse_pixel_mm and any(_coarseness_mm(image) >= rule.coarse_pixel_mm for image in images):
+    if rule.coarse_pixel_mm and any(_old_coarseness_mm(image) >= rule.coarse_pixel_mm for image in images):
         return "pixels"
     return None
 
 
-def _coarseness_mm(image: Facts) -> float:
+def _old_coarseness_mm(image: ImageHeader) -> float:
     thickness = image.thickness_mm or 0.0
-    return max(image.pixel_mm or 0.0, thickness / THICKNESS_PER_PIXEL if thickness < PROJECTION_MM else 0.0)
+    return max(image.pixel_mm or 0.0, thickness / 4 if thickness < PROJECTION_MM else 0.0)

@@ -3,14 +3,15 @@
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 
 from pydicom import config, uid
 
 from dicom_io.reading.declared import acquired_at
 from dicom_io.reading.elements import Elements
-from dicom_io.reading.facts import Facts, Kind
 from dicom_io.reading.frames import Frame, read_frames
+from dicom_io.reading.header import ImageHeader, Kind
 from dicom_io.reading.limits import NotDicomError, UnreadableError
 from dicom_io.reading.parsing import Header, parse_header, refusing
 from dicom_io.reading.pixels import Layout, read_layout
@@ -25,7 +26,7 @@ class DicomObject:
     """Small enough to keep for every file of a large folder. Only a sound MR image has frames."""
 
     path: Path
-    facts: Facts
+    facts: ImageHeader
     layout: Layout | None
     frames: tuple[Frame, ...]
 
@@ -36,7 +37,13 @@ def read_object(path: Path) -> DicomObject:
         return DicomObject(path, *_describe(parse_header(file)))
 
 
-def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
+def read_header(data: bytes) -> ImageHeader:
+    """The header of a DICOM file that is held in memory. Raises as `read_object` does."""
+    with refusing(DAMAGED):
+        return _describe(parse_header(BytesIO(data)))[0]
+
+
+def _describe(header: Header) -> tuple[ImageHeader, Layout | None, tuple[Frame, ...]]:
     top = header.elements
     sop_class = top.text("SOPClassUID") or header.meta.text("MediaStorageSOPClassUID")
     if not (sop_class or header.has_preamble or header.pixel_data):
@@ -54,7 +61,7 @@ def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
         except UnreadableError as error:
             layout, problem = None, str(error)
     z_ranges = [frame.z_range_mm(layout.rows, layout.columns) for frame in frames] if layout else []
-    facts = Facts(
+    facts = ImageHeader(
         kind=kind,
         problem=problem,
         sop_class_uid=sop_class,
@@ -65,6 +72,13 @@ def _describe(header: Header) -> tuple[Facts, Layout | None, tuple[Frame, ...]]:
         patient_key=_patient_key(top),
         patient_position=top.text("PatientPosition").upper(),
         accession_number=top.text("AccessionNumber"),
+        study_description=top.text("StudyDescription"),
+        body_part=top.text("BodyPartExamined"),
+        manufacturer=top.text("Manufacturer"),
+        model_name=top.text("ManufacturerModelName"),
+        over_limit="the limit is" in (problem or ""),
+        echo_planar="EP" in top.text("ScanningSequence"),
+        places=tuple(frame.place for frame in frames),
         station_name=top.text("StationName"),
         series_number=_integer(top, "SeriesNumber"),
         instance_number=_integer(top, "InstanceNumber"),

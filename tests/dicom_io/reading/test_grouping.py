@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from dicom_io.reading import Facts, LocalizerRule, group_scans, localizer_sign, read_object
+from dicom_io.reading import ImageHeader, LocalizerRule, group_scans, localizer_sign, read_object
 
-IMAGE = Facts(
+IMAGE = ImageHeader(
     kind="mr_image",
     patient_key="p",
     study_instance_uid="1",

@@ -11,7 +11,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from algorithms.result import Declared
-from dicom_io.reading import Facts, UnreadableError, load_scan, read_object
+from dicom_io.reading import ImageHeader, UnreadableError, load_scan, read_object
 from dicom_io.simulated import save_datasets
 from tests.dicom_io.reading.images import assert_same, classic, enhanced, item, load, slices
 from tests.integration.tools import run
@@ -182,9 +182,9 @@ def test_facts_survive_json_and_hold_no_name(tmp_path):
     facts = read_object(path).facts
     assert (facts.series_description, facts.acquired_at) == ("Übersicht", "2026-01-02T03:04:05")
     assert (facts.frames, facts.pixel_mm, facts.z_range_mm) == (3, 2, (-70.5, 15))
-    assert Facts.from_json(facts.to_json()) == facts
+    assert ImageHeader.from_json(facts.to_json()) == facts
     assert "ID4711" not in facts.to_json() and "Test" not in facts.to_json()
-    assert Facts.from_json('{"kind": "other", "of_a_later_release": 1}') == Facts(kind="other")
+    assert ImageHeader.from_json('{"kind": "other", "of_a_later_release": 1}') == ImageHeader(kind="other")
 
 
 def test_a_name_is_the_same_in_any_character_set(tmp_path):

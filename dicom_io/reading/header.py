@@ -9,14 +9,17 @@ from algorithms.geometry import Plane
 #: "mr_image": grey MR, which gives slices unless it has a `problem`. "foreign_image": CT, PET and the like.
 #: "own_output": what a Scoutmark wrote. "other": raw data, reports, screen captures, colour maps.
 Kind: TypeAlias = Literal["mr_image", "foreign_image", "own_output", "other"]
+#: Where a frame lies: its first pixel in patient coordinates (mm), then its unit normal, both rounded.
+Place: TypeAlias = tuple[float, float, float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Facts:
+class ImageHeader:
     """Text is empty where the header has none. It is as the sender wrote it: a UID may be invalid."""
 
     kind: Kind
     problem: str | None = None  #: why the object gives no slices; always given unless it is an MR image
+    over_limit: bool = False  #: the `problem` is the object's size
     sop_class_uid: str = ""
     sop_instance_uid: str = ""
     study_instance_uid: str = ""
@@ -25,17 +28,24 @@ class Facts:
     patient_key: str = ""  #: a digest of ID, issuer, name and birth date
     patient_position: str = ""
     accession_number: str = ""
+    study_description: str = ""
+    study_date: str = ""  #: ISO 8601, such as 2024-05-17; empty if it is invalid
+    body_part: str = ""  #: Body Part Examined
+    manufacturer: str = ""
+    model_name: str = ""
     station_name: str = ""
     series_number: int | None = None
     instance_number: int | None = None
     series_description: str = ""
     protocol_name: str = ""
     image_type: str = ""  #: the values joined by backslashes
+    echo_planar: bool = False
     echo_time_ms: float | None = None
     acquired_at: str | None = None  #: ISO 8601, on the scanner's clock; in the year 1 without a valid date
-    frames: int = 0
+    frames: int = 0  #: as the header states, also where there is a `problem`
     pixels: int = 0  #: in all frames
     planes: tuple[Plane, ...] = ()
+    places: tuple[Place, ...] = ()  #: one for each frame of the object's first contrast
     pixel_mm: float | None = None  #: the finest spacing
     thickness_mm: float | None = None  #: of the first frame
     z_range_mm: tuple[float, float] | None = None
@@ -50,5 +60,5 @@ class Facts:
         values = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         for name, value in values.items():
             if isinstance(value, list):
-                values[name] = tuple(value)
+                values[name] = tuple(tuple(each) if isinstance(each, list) else each for each in value)
         return cls(**values)
