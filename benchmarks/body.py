@@ -23,13 +23,12 @@ from algorithms.anatomy import Models, load_models
 from algorithms.body.figures import lung_levels
 from algorithms.body.grid import working_grid
 from algorithms.body.model import measure_body
-from algorithms.body.result import Body
 from algorithms.body.sar import power_w_per_m
 from algorithms.body.sections import measure_sections
 from algorithms.body.segmentation import segment
 from algorithms.body.tracking import DEFAULT_METHOD, Method, trace_outlines
 from algorithms.geometry import Floats
-from algorithms.result import Anatomy, Declared
+from algorithms.result import Anatomy, Body, Declared
 from algorithms.simulation.patient import simulated_scan
 from algorithms.stack import build_stack
 from benchmarks.body_cases import Case, prescans

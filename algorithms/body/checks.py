@@ -2,7 +2,7 @@
 
 import math
 
-from algorithms.body.result import Check, Estimate
+from algorithms.result import Check, Estimate, Verdict
 
 WEIGHT_SLACK_RATIO = 0.05  # clothes, a meal, and a weight that the patient last took months ago
 SIZE_SLACK_RATIO = 0.03
@@ -33,12 +33,14 @@ def _check(
     if whole is None:
         if typed < least * (1 - slack):
             shown = f"the imaged part alone has at least {form.format(least)}"
-            return Check("contradicted", typed, f"{entry} is too low: {shown}. Check the entry.")
-        return Check("unchecked", typed, f"{entry} was not checked: the images do not show the whole body.")
+            return Check(Verdict.CONTRADICTED, f"{entry} is too low: {shown}. Check the entry.", typed)
+        return Check(
+            Verdict.UNCHECKED, f"{entry} was not checked: the images do not show the whole body.", typed
+        )
     shown = f"the images give {form.format(whole.low)} to {form.format(whole.high)}"
     if not whole.low * (1 - slack) <= typed <= whole.high * (1 + slack):
         side = "low" if typed < whole.low else "high"
-        return Check("contradicted", typed, f"{entry} is too {side}: {shown}. Check the entry.")
+        return Check(Verdict.CONTRADICTED, f"{entry} is too {side}: {shown}. Check the entry.", typed)
     if complete and whole.low <= typed <= whole.high:
-        return Check("confirmed", typed, f"{entry} fits: {shown}.")
-    return Check("unchecked", typed, f"{entry} is neither confirmed nor contradicted: {shown}.")
+        return Check(Verdict.CONFIRMED, f"{entry} fits: {shown}.", typed)
+    return Check(Verdict.UNCHECKED, f"{entry} is neither confirmed nor contradicted: {shown}.", typed)

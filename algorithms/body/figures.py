@@ -8,11 +8,10 @@ import numpy as np
 
 from algorithms.body.contours import enclosed_area
 from algorithms.body.grid import grow
-from algorithms.body.result import Estimate, Outline, RegionFigures
 from algorithms.body.sections import TISSUE_KG_PER_L, Sections
 from algorithms.body.segmentation import Segmentation
 from algorithms.geometry import Floats, Mask
-from algorithms.result import REGIONS, Anatomy, LandmarkName, RegionName
+from algorithms.result import REGIONS, Anatomy, Estimate, LandmarkName, Outline, RegionFigures, RegionName
 
 ABOVE_APEX_MM = 20.0  # twice a landmark's usual error
 BELOW_BASE_MM = 45.0  # the lungs' thin edges reach well below the level that is called their base

@@ -7,13 +7,22 @@ import numpy as np
 from algorithms.body import figures
 from algorithms.body.checks import check_size, check_weight
 from algorithms.body.grid import working_grid
-from algorithms.body.result import Body, Check, Estimate, Masks, MassSource, Profile, SarTable
 from algorithms.body.sar import heating, sar_table
 from algorithms.body.sections import Sections, measure_sections
 from algorithms.body.segmentation import Segmentation, segment
 from algorithms.body.tracking import trace_outlines
 from algorithms.geometry import vector
-from algorithms.result import Anatomy, Declared
+from algorithms.result import (
+    Anatomy,
+    Body,
+    Check,
+    Declared,
+    Estimate,
+    LevelCurves,
+    Masks,
+    MassSource,
+    SarTable,
+)
 from algorithms.stack import Stack
 
 LARGEST_FAINT_SHARE = 0.15  # of the skin: a breast coil leaves more than this near the noise
@@ -89,8 +98,8 @@ def _patient_mass(mass: Estimate | None, weight: Check, complete: bool) -> tuple
     """The images' where they show everything, then the typed weight unless contradicted, then their guess."""
     if mass and complete:
         return mass.value, "images"
-    if weight.typed and weight.verdict != "contradicted":
-        return weight.typed, "typed"
+    if isinstance(weight.declared, float | int) and weight.verdict != "contradicted":
+        return weight.declared, "typed"
     return (mass.value, "images") if mass else None
 
 
@@ -110,9 +119,9 @@ def _cautions(
     return (*contradictions, *(sentence for sentence, holds in cautions.items() if holds))
 
 
-def _profile(sections: Sections) -> Profile:
+def _profile(sections: Sections) -> LevelCurves:
     sar = heating(sections)[_UNFRAMED]
-    return Profile(
+    return LevelCurves(
         z_mm=sections.z_mm[_UNFRAMED],
         area_cm2=sections.area_mm2[_UNFRAMED] / 100,
         lung_area_cm2=sections.lung_area_mm2[_UNFRAMED] / 100,

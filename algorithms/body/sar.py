@@ -10,10 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from algorithms.body.figures import Head, landmark_points, span_of
-from algorithms.body.result import LimitName, Limits, MassSource, SarTable, TablePosition
 from algorithms.body.sections import Sections
 from algorithms.geometry import Floats
-from algorithms.result import REGIONS, Anatomy, RegionName
+from algorithms.result import (
+    REGIONS,
+    Anatomy,
+    LimitName,
+    Limits,
+    MassSource,
+    RegionName,
+    SarTable,
+    TablePosition,
+)
 
 TABLE_STEP_MM = 25.0
 LARGEST_CUT_SHARE = 0.12  # of the outline in the coil: beyond it, the exposed mass would be a guess

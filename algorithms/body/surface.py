@@ -15,9 +15,9 @@ from scipy import ndimage, sparse, spatial
 from scipy.sparse.linalg import splu
 
 from algorithms.body.contours import enclosed_area
-from algorithms.body.result import Body, Masks, Mesh, Outline
 from algorithms.body.splines import Basis
 from algorithms.geometry import Floats
+from algorithms.result import Body, Masks, Mesh, Outline
 
 SPANS_AROUND = 32
 SAMPLES_AROUND = 96

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algorithms.body.contours import Contours, enclosed_area, find_contours
-from algorithms.body.result import Outline, Tissue
 from algorithms.body.snakes import SAMPLES_PER_SPAN, Force, distance_force, gradient_force, snake_with
 from algorithms.geometry import Floats
+from algorithms.result import Outline, Tissue
 from algorithms.stack import Stack
 
 Method: TypeAlias = Literal["contour", "distance_snake", "gradient_snake"]

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from algorithms.body.result import ADVICE, Body, Masks, Mesh
 from algorithms.body.surface import surface_mesh
+from algorithms.result import ADVICE, Body, Masks, Mesh
 
 _STL_HEADER_BYTES = 80
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from algorithms.body.result import ADVICE, Body, LimitName, Limits
 from algorithms.geometry import Floats
+from algorithms.result import ADVICE, Body, LimitName, Limits
 from dicom_io.writing import wording
 from dicom_io.writing.edition import Edition
 from dicom_io.writing.pictures import page

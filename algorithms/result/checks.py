@@ -1,24 +1,9 @@
-"""What goes into an analysis besides the pixels, and what comes out. Every output renders one `Result`."""
+"""The values declared at the console, and what the images say of each."""
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, TypeAlias, get_args
 
-from algorithms.body.result import Body
-from algorithms.geometry import Vector
 from algorithms.positions import POSITIONS, Entry, Posture, entry_of, posture_of
-
-LandmarkName: TypeAlias = Literal[
-    "head_top", "neck", "lung_apex", "lung_base", "hip", "knee", "ankle", "foot_end"
-]
-RegionName: TypeAlias = Literal[
-    "head", "neck", "chest", "abdomen", "pelvis", "thigh", "lower_leg", "foot", "arm"
-]
-Status: TypeAlias = Literal["located", "undetermined", "refused"]
-
-#: Both from head to toe. An arm may lie any way, so it has no place in this order.
-LANDMARKS: tuple[LandmarkName, ...] = get_args(LandmarkName)
-REGIONS: tuple[RegionName, ...] = get_args(RegionName)[:-1]
 
 
 class Verdict(StrEnum):
@@ -39,31 +24,6 @@ class Declared:
     height_m: float | None = None
     body_part: str | None = None  #: the term, as it is shown
     quadruped: bool = False  #: Anatomical Orientation Type names an animal's axes
-
-
-@dataclass(frozen=True)
-class Landmark:
-    name: LandmarkName
-    point_mm: Vector  #: the body's centre at this level
-    uncertainty_mm: float  #: half the width of a 95 % interval along z
-
-
-@dataclass(frozen=True)
-class Region:
-    name: RegionName
-    z_mm: tuple[float, float]  #: lower z first; only the part in view
-
-
-@dataclass(frozen=True)
-class Anatomy:
-    """What the pixels show, in the header's coordinates. It needs no declared position."""
-
-    headward: int | None = None  #: +1 where the head lies towards +z, -1 where towards -z
-    backward: Vector | None = None  #: the axis (+x, -x, +y or -y) towards which the back lies
-    landmarks: tuple[Landmark, ...] = ()  #: from head to toe
-    regions: tuple[Region, ...] = ()  #: from head to toe
-    #: Axes towards which the back surely does not lie. One plane can show these without `backward`.
-    not_backward: tuple[Vector, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -112,8 +72,11 @@ class Position:
 
 @dataclass(frozen=True)
 class Check:
+    """What the images say of one declared value."""
+
     verdict: Verdict = Verdict.UNCHECKED
     reason: str | None = None  #: a sentence with the figures, ready to show; always given on a contradiction
+    declared: float | str | None = None  #: the value that was checked: kg, m or a term; None if not typed
 
 
 @dataclass(frozen=True)
@@ -123,26 +86,3 @@ class Checks:
     body_part: Check = Check()
     weight: Check = Check()
     size: Check = Check()
-
-
-@dataclass(frozen=True)
-class Result:
-    status: Status
-    reason: str | None = None  #: given unless `status` is "located"
-    position: Position = Position()
-    anatomy: Anatomy = Anatomy()
-    body: Body | None = None  #: only for a gapless stack
-    no_body_reason: str | None = None  #: why `body` is missing from a located scan
-    checks: Checks = Checks()
-
-    @property
-    def verdicts(self) -> dict[str, Verdict]:
-        """The verdict on each declared value, by its name in the JSON."""
-        others = {name: check.verdict for name, check in vars(self.checks).items()}
-        return {"position": self.position.verdict, **others}
-
-    @property
-    def verdict(self) -> Verdict:
-        """Contradicted if any declared value is; otherwise the position's verdict."""
-        contradicted = Verdict.CONTRADICTED in self.verdicts.values()
-        return Verdict.CONTRADICTED if contradicted else self.position.verdict
