@@ -22,9 +22,10 @@ from pynetdicom import AE, evt
 from algorithms.simulation.patient import Kind, simulated_scan
 from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.config import Config, Destination, Listen, Web
+from plugin.node.deliver.cstore import StoreSender
+from plugin.node.deliver.replies import Unavailable
 from plugin.node.node import Node
 from plugin.node.records import ScanRecord
-from plugin.node.senders import StoreSender, Unreachable
 
 LOOPBACK = "127.0.0.1"
 DEADLINE_S = 180.0  # a busy laptop needs a few seconds
@@ -117,8 +118,8 @@ def _send(paths: Sequence[Path], calling_title: str, node: Node) -> None:
     peer = Destination(name="node", ae_title=node.config.listen.ae_title, host=LOOPBACK, port=node.port)
     try:
         with StoreSender(peer, calling_title, "demo", [MRImageStorage]).connect() as connection:
-            fault = next(filter(None, (connection.store(path).error for path in paths)), None)
-    except Unreachable as error:
+            fault = next(filter(None, (connection.store(path.read_bytes()).cause for path in paths)), None)
+    except Unavailable as error:
         fault = str(error)
     if fault:
         raise DemoError(" ".join([f"The node did not take the images: {fault}.", *node.problems()]))

@@ -8,16 +8,16 @@ from typing import Protocol, Self
 from plugin.config import Config, ConfigError
 from plugin.node.audit import Audit, Clock
 from plugin.node.database import Database
+from plugin.node.deliver.transports import Sender, sender_for
 from plugin.node.folder import DataFolder
 from plugin.node.housekeeping import Housekeeping
 from plugin.node.job import NoResult, Outcome
 from plugin.node.ledger import Ledger
-from plugin.node.listener import Listener
 from plugin.node.metrics import Metrics
 from plugin.node.outbox import Outbox
+from plugin.node.receive import Listener, Visit
 from plugin.node.records import Records
 from plugin.node.scheduler import Scheduler
-from plugin.node.senders import Sender, sender_for
 from plugin.node.service import Service, describe
 from plugin.node.spool import Spool
 from plugin.node.worker import AnalyserFactory, Worker, load_analyser
@@ -108,7 +108,9 @@ class Node:
             stack.callback(keeper.stop)
             stack.callback(self._stop_sending)
             stack.callback(_stop_analysing, analysts, workers)
-            self._listener = Listener(config.listen, self._spool, audit, self.metrics)
+            self._listener = Listener(
+                config.listen, config.limits, self._spool.receive, partial(self._record, audit)
+            )
             stack.callback(self._listener.stop)
             self.port = self._listener.port
             if config.web:
@@ -133,6 +135,16 @@ class Node:
         if not self._spool.has_room():
             found.append("The disk is nearly full, so images are refused.")
         return found
+
+    def _record(self, audit: Audit, visit: Visit) -> None:
+        self.metrics.associations.labels(visit.ending).inc()
+        for fate, count in visit.objects.items():
+            self.metrics.objects.labels(fate).inc(count)
+        facts: dict[str, object] = {"direction": "in", "address": visit.address}
+        if visit.calling_ae_title is not None:
+            facts |= {"calling": visit.calling_ae_title, "called": visit.called_ae_title}
+        facts |= {"outcome": visit.ending, **{fate.value: count for fate, count in visit.objects.items()}}
+        audit.record("association", **facts, **({"detail": visit.detail} if visit.detail else {}))
 
     def _analyse(self, worker: Worker) -> float:
         worker.warm_up()

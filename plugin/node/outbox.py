@@ -11,15 +11,32 @@ from pydicom.errors import InvalidDicomError
 from plugin.config import Destination
 from plugin.node.audit import Audit, Clock
 from plugin.node.database import Database
+from plugin.node.deliver.replies import Disposition, NoAnswer, Unavailable
+from plugin.node.deliver.transports import Connection, Sender
 from plugin.node.metrics import Metrics
 from plugin.node.records import refresh_delivery
-from plugin.node.senders import Connection, NoAnswer, Outcome, Sender, Unreachable
 from plugin.node.service import POLL_S, Service, describe
 
 FIRST_RETRY_S = 1.0
 LAST_RETRY_S = 60.0  # a result is soon stale, and one attempt a minute is no load
 UNANSWERED_ATTEMPTS = 5  # then an object is parked, if the peer has just taken another
 BATCH = 50  # objects in one association
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: str
+    error: str | None = None
+
+
+def _store(connection: Connection, path: Path) -> Outcome:
+    reply = connection.store(path.read_bytes())
+    states = {
+        Disposition.DELIVERED: "delivered",
+        Disposition.RETRY: "pending",
+        Disposition.UNEXPLAINED: "pending",
+    }
+    return Outcome(states.get(reply.disposition, "parked"), reply.cause)
 
 
 def backoff_s(failures: int) -> float:
@@ -78,7 +95,7 @@ class Outbox:
                         outcome = self._send(connection, row, peer_works=counts["delivered"] > 0)
                         counts[outcome.state] += 1
                         error = outcome.error if outcome.state == "pending" else error
-        except Unreachable as unreachable:
+        except Unavailable as unreachable:
             fault, error = unreachable, str(unreachable)
         self._note_contact(fault, error, delivered=counts["delivered"] > 0)
         facts = {"outcome": "failed" if fault else "released", **({"detail": error} if error else {})}
@@ -89,11 +106,11 @@ class Outbox:
         folder = self.root / row["folder"]
         one, other = ("stand_in", "file") if row["use_stand_in"] else ("file", "stand_in")
         try:
-            outcome = connection.store(folder / row[one])
+            outcome = _store(connection, folder / row[one])
             if outcome.state == "parked" and row["stand_in"]:
                 # The report's other form. Noted first, so that after a crash the peer does not get both.
                 self.database.update("deliveries", row["id"], use_stand_in=other == "stand_in")
-                outcome = connection.store(folder / row[other])
+                outcome = _store(connection, folder / row[other])
                 if outcome.state == "parked":
                     self.database.update("deliveries", row["id"], use_stand_in=False)
         except NoAnswer as fault:
@@ -122,7 +139,7 @@ class Outbox:
         if outcome.state == "parked":
             self.audit.record("parked", destination=self._name, scan=row["scan"], detail=outcome.error)
 
-    def _note_contact(self, fault: Unreachable | None, error: str | None, *, delivered: bool) -> None:
+    def _note_contact(self, fault: Unavailable | None, error: str | None, *, delivered: bool) -> None:
         now = self.clock()
         with self.database.transaction():
             [(failures,)] = self.database.rows("SELECT failures FROM destinations WHERE name = ?", self._name)

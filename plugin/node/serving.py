@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from plugin.config import Config, ConfigError
 from plugin.node.audit import log
+from plugin.node.deliver.replies import Unavailable
+from plugin.node.deliver.transports import Sender
 from plugin.node.node import Node, check_models, make_senders
-from plugin.node.senders import Sender, Unreachable
 from plugin.node.tls import server_context
 from plugin.node.worker import silence_libraries
 
@@ -71,5 +72,5 @@ def _echo(sender: Sender) -> tuple[bool, str]:
     try:
         with sender.connect() as connection:
             return True, "; ".join(filter(None, ("answers", connection.echo())))
-    except Unreachable as error:
+    except Unavailable as error:
         return False, f"FAILED: {error}"

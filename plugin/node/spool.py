@@ -27,21 +27,13 @@ from plugin.config import Limits
 from plugin.node.audit import Clock, log
 from plugin.node.database import Database
 from plugin.node.folder import fresh_name, private, sync
-from plugin.node.negotiation import IMPLEMENTATION_CLASS_UID, Context
-from plugin.node.protocol import Status
+from plugin.node.identity import IMPLEMENTATION_CLASS_UID
+from plugin.node.receive import Arrival, Fate, Refusal, Status
 from plugin.node.service import describe
 
 DIGEST_LENGTH = 32
 _META_START = 144  # after the preamble, DICM and the length of the meta information
 RESERVE_RATIO, RESERVE_BYTES = 0.1, 10**9  # the lesser stays free, for results, database and audit
-
-
-class Refusal(Exception):
-    """The object is not stored. The text goes to the sender as the Error Comment."""
-
-    def __init__(self, status: Status, comment: str) -> None:
-        super().__init__(comment)
-        self.status = status
 
 
 def digest_of(*values: object) -> str:
@@ -55,8 +47,8 @@ class Spool:
     limits: Limits
     clock: Clock
 
-    def receive(self, context: Context, caller: str) -> "Incoming":
-        return Incoming(self, context, caller)
+    def receive(self, arrival: Arrival) -> "Incoming":
+        return Incoming(self, arrival, arrival.calling_ae_title)
 
     def has_room(self, size: int = 0) -> bool:
         disk, least_mb = shutil.disk_usage(self.folder), self.limits.min_free_mb
@@ -150,7 +142,7 @@ class Spool:
 class Incoming:
     """One MR object on its way to disk."""
 
-    def __init__(self, spool: Spool, context: Context, caller: str) -> None:
+    def __init__(self, spool: Spool, context: Arrival, caller: str) -> None:
         self._spool, self._context, self._caller = spool, context, caller
         self._path = spool.folder / f"{fresh_name()}.part"
         self._file: BinaryIO | None = None
@@ -158,7 +150,14 @@ class Incoming:
         self._lock = threading.Lock()  # a cancelled association abandons it while a write may be under way
         self.fate = ""  #: once it is complete: "stored", "replaced", "repeated" or "ignored"
 
-    def write(self, data: bytes | bytearray, *, last: bool) -> None:
+    def write(self, data: bytes) -> None:
+        self._take(data, last=False)
+
+    def finish(self, data: bytes) -> Fate:
+        self._take(data, last=True)
+        return Fate(self.fate)
+
+    def _take(self, data: bytes, *, last: bool) -> None:
         """Raises Refusal, after which nothing of the object is left."""
         with self._lock:
             try:
@@ -245,7 +244,7 @@ def _remove(path: Path) -> None:
 
 
 @lru_cache(maxsize=64)
-def _file_header(context: Context, caller: str) -> bytes:
+def _file_header(context: Arrival, caller: str) -> bytes:
     """Preamble and meta information, so that any tool opens a spooled file."""
     meta, stream = FileMetaDataset(), BytesIO()
     meta.FileMetaInformationGroupLength = 0

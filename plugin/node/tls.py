@@ -23,6 +23,21 @@ def _load_identity(context: ssl.SSLContext, tls: ClientTls | ServerTls, key: str
             context.load_cert_chain(tls.certificate, tls.key, password="")  # else OpenSSL prompts for one
 
 
+def describe_failure(error: BaseException) -> str:
+    """Say why a connection failed, in OpenSSL's or the system's words."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"TLS: the peer's certificate is not trusted: {error.verify_message}"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS: {(error.reason or 'failed').lower().replace('_', ' ')}"
+    if isinstance(error, TimeoutError):
+        return "no connection: timed out"
+    return (
+        f"no connection: {error.strerror}"
+        if isinstance(error, OSError) and error.strerror
+        else "no connection"
+    )
+
+
 def server_context(tls: ServerTls, key: str) -> ssl.SSLContext:
     """`key` names the table in messages."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

@@ -11,8 +11,8 @@ from pynetdicom.pdu import A_ASSOCIATE_AC, A_ASSOCIATE_RQ
 
 from dicom_io.reading import CODECS, limits
 from plugin.config import Limits
-from plugin.node.negotiation import Rejection
-from plugin.node.protocol import Status
+from plugin.node.receive.negotiation import Rejection
+from plugin.node.receive.protocol import Status
 from tests.integration.harness import Site, images, peer
 from tests.integration.peers import VERIFICATION, RawSender
 

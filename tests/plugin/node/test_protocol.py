@@ -11,11 +11,11 @@ from pydicom import uid
 from pynetdicom.dsutils import decode, encode
 
 from plugin.config import Limits, Listen
-from plugin.node import protocol
-from plugin.node.association import Association, Channel
 from plugin.node.database import Database
-from plugin.node.negotiation import Rejection, read_proposal, rejection_of
-from plugin.node.protocol import ProtocolError, Status
+from plugin.node.receive import protocol
+from plugin.node.receive.association import Association, Channel
+from plugin.node.receive.negotiation import Rejection, read_proposal, rejection_of
+from plugin.node.receive.protocol import ProtocolError, Status
 from plugin.node.spool import Spool
 from tests.integration.harness import images
 from tests.integration.peers import RawSender, association_request, fragment, pdu, store_command
@@ -87,7 +87,7 @@ def converse(spool, data):
     async def run():
         channel = Replay(data)
         with contextlib.suppress(ProtocolError, asyncio.IncompleteReadError):
-            await Association(channel, read_proposal(REQUEST), spool).run(asyncio.Event())
+            await Association(channel, read_proposal(REQUEST), spool.receive, 60).run(asyncio.Event())
         return channel.written[1:]
 
     return asyncio.run(run())

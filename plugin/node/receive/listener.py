@@ -2,19 +2,19 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import ssl
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from plugin.config import Listen
-from plugin.node import protocol
-from plugin.node.association import Association, Channel
-from plugin.node.audit import Audit, log
-from plugin.node.metrics import Metrics
-from plugin.node.negotiation import Proposal, Rejection, read_proposal, rejection_of
-from plugin.node.spool import Spool
-from plugin.node.tls import server_context
+from plugin.config import Limits, Listen
+from plugin.node.receive import protocol
+from plugin.node.receive.association import Association, Channel
+from plugin.node.receive.intake import Ending, Receive, Visit
+from plugin.node.receive.negotiation import Proposal, Rejection, read_proposal, rejection_of
+from plugin.node.tls import describe_failure, server_context
 
 REQUEST_S = 10.0  # for the TLS handshake, and again for the association request
 MAX_REQUEST_BYTES = 256 << 10  # 128 contexts with 50 transfer syntaxes each take 170 kB
@@ -22,10 +22,15 @@ MAX_UNASSOCIATED = 128  # beyond this many silent connections, the oldest makes 
 DISK_THREADS = 4
 DRAIN_S = 5.0  # for objects in transit when the node is told to stop
 
+log = logging.getLogger("scoutmark")
+
 
 class Listener:
-    def __init__(self, listen: Listen, spool: Spool, audit: Audit, metrics: Metrics) -> None:
-        self._listen, self._spool, self._audit, self._metrics = listen, spool, audit, metrics
+    def __init__(
+        self, listen: Listen, limits: Limits, receive: Receive, ended: Callable[[Visit], None]
+    ) -> None:
+        """Listen at once. `ended` is told of each association, in the acceptor's thread."""
+        self._listen, self._limits, self._receive, self._ended_visit = listen, limits, receive, ended
         self._tls = listen.tls and server_context(listen.tls, "listen.tls")
         self._tasks: set[asyncio.Task[None]] = set()
         self._unassociated: dict[asyncio.Task[None], None] = {}  # oldest first
@@ -90,64 +95,49 @@ class Listener:
             return
         channel = Channel(reader, writer)
         proposal = association = None
-        outcome, detail = "failed", None
+        ending, detail = Ending.FAILED, None
         try:
             proposal = await self._read_request(channel, writer)
             self._unassociated.pop(task, None)
             rejection = rejection_of(proposal, peer[0], self._listen)
-            if rejection is None and len(self._associations) >= self._spool.limits.associations:
+            if rejection is None and len(self._associations) >= self._limits.associations:
                 rejection = Rejection.TOO_MANY_ASSOCIATIONS
             if rejection:
-                outcome, detail = "rejected", rejection.name.lower().replace("_", " ")
+                ending, detail = Ending.REJECTED, rejection.name.lower().replace("_", " ")
                 await channel.write(rejection.pdu, REQUEST_S)
             else:
-                association = self._associations[task] = Association(channel, proposal, self._spool)
-                outcome = await association.run(self._stopping)
+                association = self._associations[task] = Association(
+                    channel, proposal, self._receive, self._limits.idle_s
+                )
+                ending = await association.run(self._stopping)
         except protocol.ProtocolError as error:
             detail = str(error)
         except ssl.SSLError as error:
-            detail = f"TLS: {error.reason}"
+            detail = describe_failure(error)
         except TimeoutError:
-            outcome = "timed out"
+            ending = Ending.TIMED_OUT
         except (asyncio.IncompleteReadError, OSError):
-            outcome = "disconnected"
+            ending = Ending.DISCONNECTED
         except asyncio.CancelledError:
-            outcome = "stopped"
+            ending = Ending.STOPPED
         except Exception:
             log.exception("An association ended on a fault in the node")
         finally:
             self._associations.pop(task, None)
-        if outcome in ("failed", "timed out", "stopped") and not writer.is_closing():
+        if ending in (Ending.FAILED, Ending.TIMED_OUT, Ending.STOPPED) and not writer.is_closing():
             with contextlib.suppress(OSError):
                 writer.write(protocol.ABORT_PDU)
         if proposal or detail:  # a bare TCP probe is no association
-            self._record(peer[0], proposal, association, outcome, detail)
+            titles = (proposal.calling_ae_title, proposal.called_ae_title) if proposal else (None, None)
+            objects = association.objects if association else {}
+            detail = detail or (association.last_refusal if association else None)
+            self._ended_visit(Visit(peer[0], *titles, ending, objects, detail))
 
     async def _read_request(self, channel: Channel, writer: asyncio.StreamWriter) -> Proposal:
-        within_s = min(REQUEST_S, self._spool.limits.idle_s)
+        within_s = min(REQUEST_S, self._limits.idle_s)
         if self._tls:
             await writer.start_tls(self._tls, ssl_handshake_timeout=within_s)
         kind, body = await channel.read(within_s, MAX_REQUEST_BYTES)
         if kind != protocol.ASSOCIATE_RQ:
             raise protocol.ProtocolError("no association request")
         return read_proposal(protocol.PDU_HEADER.pack(kind, len(body)) + body)
-
-    def _record(
-        self,
-        address: str,
-        proposal: Proposal | None,
-        association: Association | None,
-        outcome: str,
-        detail: str | None,
-    ) -> None:
-        self._metrics.associations.labels(outcome).inc()
-        facts: dict[str, object] = {"direction": "in", "address": address}
-        if proposal:
-            facts |= {"calling": proposal.calling_ae_title, "called": proposal.called_ae_title}
-        facts["outcome"] = outcome
-        if association:
-            facts |= association.objects
-            detail = detail or association.last_refusal
-            for fate, count in association.objects.items():
-                self._metrics.objects.labels(fate).inc(count)
-        self._audit.record("association", **facts, **({"detail": detail} if detail else {}))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
-from importlib.metadata import version
 
 from pydicom import uid
 from pynetdicom.pdu import A_ASSOCIATE_AC, A_ASSOCIATE_RQ
@@ -19,11 +18,10 @@ from pynetdicom.presentation import PresentationContext
 
 from dicom_io.reading import MR_IMAGE_CLASSES
 from plugin.config import Listen
-from plugin.node.protocol import MAX_PDU_BYTES, PDU_HEADER, ProtocolError
+from plugin.node.identity import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
+from plugin.node.receive.protocol import MAX_PDU_BYTES, PDU_HEADER, ProtocolError
 
 APPLICATION_CONTEXT = uid.UID("1.2.840.10008.3.1.1.1")
-IMPLEMENTATION_CLASS_UID = uid.UID("2.25.118432776051349207735871590482306429771")
-IMPLEMENTATION_VERSION_NAME = f"SCOUTMARK_{version('scoutmark')}"[:16]
 
 VERIFICATION = "1.2.840.10008.1.1"
 #: Transfer syntaxes for MR images, the best rank first. Within a rank the sender's order wins: it knows

@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from dicom_io.reading import MR_IMAGE_CLASSES
-from plugin.node import protocol
-from plugin.node.negotiation import VERIFICATION, Proposal
-from plugin.node.protocol import Command, Fragment, ProtocolError, Status
-from plugin.node.spool import Incoming, Refusal, Spool
+from plugin.node.receive import protocol
+from plugin.node.receive.intake import Arrival, Ending, Fate, Incoming, Receive, Refusal
+from plugin.node.receive.negotiation import VERIFICATION, Proposal
+from plugin.node.receive.protocol import Command, Fragment, ProtocolError, Status
 
 WRITE_BYTES = 1 << 20  # of an object, gathered in memory between writes
-OVERRUN_BYTES = 64 << 20  # a status must wait for the last fragment; so far past the limit, abort instead
+OVERRUN_BYTES = 64 << 20  # a status must wait for the last fragment; so far past a refusal, abort instead
 _QUICKACK = getattr(socket, "TCP_QUICKACK", None)  # Linux only
 
 
@@ -54,24 +54,25 @@ class _Message:
     command: Command | None = None
     incoming: Incoming | None = None  #: None where the data set is read and dropped
     refusal: Refusal | None = None
-    size: int = 0
+    fate: Fate = Fate.IGNORED
+    overrun_bytes: int = 0
 
 
 class Association:
     """Answers C-ECHO and C-STORE. Disk work runs in the event loop's pool of threads."""
 
-    def __init__(self, channel: Channel, proposal: Proposal, spool: Spool) -> None:
-        self._channel, self._proposal, self._spool = channel, proposal, spool
-        self._idle_s = spool.limits.idle_s
+    def __init__(self, channel: Channel, proposal: Proposal, receive: Receive, idle_s: float) -> None:
+        self._channel, self._proposal, self._receive = channel, proposal, receive
+        self._idle_s = idle_s
         self._message: _Message | None = None
-        self.objects: Counter[str] = Counter()  #: by their fate
+        self.objects: Counter[Fate] = Counter()
         self.last_refusal: str | None = None
 
     @property
     def between_messages(self) -> bool:
         return self._message is None
 
-    async def run(self, stopping: asyncio.Event) -> str:
+    async def run(self, stopping: asyncio.Event) -> Ending:
         """Returns how the association ended."""
         try:
             await self._channel.write(self._proposal.acceptance_pdu, self._idle_s)
@@ -79,16 +80,16 @@ class Association:
                 kind, body = await self._channel.read(self._idle_s)
                 if kind == protocol.RELEASE_RQ:
                     await self._channel.write(protocol.RELEASE_RP_PDU, self._idle_s)
-                    return "released"
+                    return Ending.RELEASED
                 if kind == protocol.ABORT:
-                    return "aborted"
+                    return Ending.ABORTED
                 if kind != protocol.P_DATA:
                     raise ProtocolError(f"unexpected PDU of type {kind}")
                 for count, fragment in enumerate(protocol.fragments(body), 1):
                     await self._take(fragment)
                     if count % 256 == 0:
                         await asyncio.sleep(0)  # a PDU of tiny fragments must not keep others waiting
-            return "stopped"
+            return Ending.STOPPED
         finally:
             if self._message and self._message.incoming:
                 await asyncio.to_thread(self._message.incoming.abandon)
@@ -124,22 +125,30 @@ class Association:
     def _begin_data_set(self, message: _Message, command: Command) -> None:
         context = self._proposal.contexts[message.context_id]
         if command.field == protocol.C_STORE_RQ and context.sop_class_uid in MR_IMAGE_CLASSES:
-            message.incoming = self._spool.receive(context, self._proposal.calling_ae_title)
+            caller = self._proposal.calling_ae_title
+            message.incoming = self._receive(
+                Arrival(context.sop_class_uid, context.transfer_syntax_uid, caller)
+            )
 
     async def _take_data(self, message: _Message, fragment: Fragment) -> None:
-        message.size += len(fragment.data)
-        limit_mb = self._spool.limits.object_mb
-        if message.size > limit_mb * 1e6 + OVERRUN_BYTES:
-            raise ProtocolError(f"object over limits.object_mb ({limit_mb:g})")
-        if message.incoming is None or message.refusal:
+        if message.refusal:
+            message.overrun_bytes += len(fragment.data)
+            if message.overrun_bytes > OVERRUN_BYTES:
+                raise ProtocolError(str(message.refusal))
+        if message.incoming is None:
             return
         message.buffer += fragment.data
-        if fragment.is_last or len(message.buffer) >= WRITE_BYTES:
-            data, message.buffer = message.buffer, bytearray()
-            try:
-                await asyncio.to_thread(message.incoming.write, data, last=fragment.is_last)
-            except Refusal as refusal:
-                message.refusal = refusal
+        if not fragment.is_last and len(message.buffer) < WRITE_BYTES:
+            return
+        data = bytes(message.buffer)
+        message.buffer.clear()
+        try:
+            if fragment.is_last:
+                message.fate = await asyncio.to_thread(message.incoming.finish, data)
+            else:
+                await asyncio.to_thread(message.incoming.write, data)
+        except Refusal as refusal:
+            message.incoming, message.refusal = None, refusal
 
     def _status(self, message: _Message, command: Command) -> tuple[Status, str]:
         if command.field == protocol.C_ECHO_RQ:
@@ -150,8 +159,8 @@ class Association:
         if not command.has_data_set:
             message.refusal = Refusal(Status.CANNOT_UNDERSTAND, "No data set")
         if message.refusal:
-            self.objects["refused"] += 1
+            self.objects[Fate.REFUSED] += 1
             self.last_refusal = str(message.refusal)
             return message.refusal.status, self.last_refusal
-        self.objects[message.incoming.fate if message.incoming else "ignored"] += 1
+        self.objects[message.fate] += 1
         return Status.SUCCESS, ""

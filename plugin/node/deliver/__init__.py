@@ -1,0 +1,1 @@
+"""Sending results and alerts: the queues, and the transports that they use."""

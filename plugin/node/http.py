@@ -1,0 +1,87 @@
+"""HTTP to a peer that the configuration names: no proxy, no redirect, and the node's own TLS rules."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from plugin.config import Destination
+from plugin.node.deliver.replies import NoAnswer, Unavailable, quoting
+from plugin.node.tls import describe_failure
+
+CONNECT_S = 10.0
+MAX_RETRY_AFTER_S = 3600.0  # a peer's mistaken date must not stop a queue for good
+
+
+class _Adapter(HTTPAdapter):
+    def __init__(self, context: ssl.SSLContext, timeout_s: float) -> None:
+        self._context, self._timeout = context, (min(CONNECT_S, timeout_s), timeout_s)
+        super().__init__()
+
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        super().init_poolmanager(*arguments, **options, ssl_context=self._context)
+
+    def cert_verify(self, *_: Any, **__: Any) -> None:
+        """Leave trust to the context, to which requests would add authorities of its own."""
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:  # type: ignore[override]
+        return super().send(request, **options | {"timeout": self._timeout})
+
+
+class Session(requests.Session):
+    """Goes only where the configuration says, whatever the environment or the peer suggests."""
+
+    def __init__(self, context: ssl.SSLContext, timeout_s: float) -> None:
+        super().__init__()
+        self.trust_env = False
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, _Adapter(context, timeout_s))
+
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        return None
+
+
+def dicomweb_session(peer: Destination, context: ssl.SSLContext) -> Session:
+    """Make a session that carries the peer's token or password."""
+    session = Session(context, peer.timeout_s)
+    if peer.token:
+        session.headers["Authorization"] = f"Bearer {peer.token.get_secret_value()}"
+    if peer.username and peer.password:
+        session.auth = (peer.username.encode(), peer.password.get_secret_value().encode())  # type: ignore[assignment]
+    return session
+
+
+@contextmanager
+def reaching() -> Iterator[None]:
+    """Turn a request's failure into Unavailable, without the URL, which may hold a secret."""
+    try:
+        yield
+    except requests.ReadTimeout:
+        raise NoAnswer("no answer to the request") from None
+    except requests.RequestException as error:
+        cause: BaseException = error
+        while inner := cause.__cause__ or cause.__context__:
+            cause = inner
+        raise Unavailable(describe_failure(cause)) from None
+
+
+def status_line(answer: requests.Response) -> str:
+    """Quote the status with the peer's reason phrase."""
+    return quoting(f"HTTP {answer.status_code}", answer.reason)
+
+
+def retry_after_s(answer: requests.Response) -> float | None:
+    """Read Retry-After, given in seconds or as a date."""
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        return min(MAX_RETRY_AFTER_S, Retry().parse_retry_after(answer.headers.get("Retry-After", "")))
+    return None
+
+
+def turned_away(answer: requests.Response) -> Unavailable:
+    """Describe a status that speaks of the service, not of what was sent."""
+    return Unavailable(status_line(answer), reached=True, retry_after_s=retry_after_s(answer))

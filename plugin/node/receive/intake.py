@@ -1,0 +1,76 @@
+"""What the acceptor asks of whoever keeps the images, and what it tells of each association."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol, TypeAlias
+
+from plugin.node.receive.protocol import Status
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """What is known of an MR object before its first byte."""
+
+    sop_class_uid: str
+    transfer_syntax_uid: str
+    calling_ae_title: str
+
+
+class Fate(StrEnum):
+    """What became of an object. The audit trail and the metrics show these values."""
+
+    STORED = "stored"
+    REPLACED = "replaced"
+    REPEATED = "repeated"
+    IGNORED = "ignored"
+    REFUSED = "refused"
+
+
+class Refusal(Exception):
+    """The object is not kept. The sender gets the status, and the text as the Error Comment."""
+
+    def __init__(self, status: Status, comment: str) -> None:
+        super().__init__(comment)
+        self.status = status
+
+
+class Incoming(Protocol):
+    """One object's data set on its way in. The methods run in threads other than the acceptor's."""
+
+    def write(self, data: bytes) -> None:
+        """Take a piece that is not the last. After a Refusal, nothing more is called."""
+
+    def finish(self, data: bytes) -> Fate:
+        """Take the last piece, which for most objects is the whole. Returning tells the sender Success."""
+
+    def abandon(self) -> None:
+        """Drop the object unless it is finished. This may come while another method is under way."""
+
+
+#: Called in the acceptor's thread, so it must not wait for the disk.
+Receive: TypeAlias = Callable[[Arrival], Incoming]
+
+
+class Ending(StrEnum):
+    """How an association ended. The audit trail and the metrics show these values."""
+
+    RELEASED = "released"
+    ABORTED = "aborted"
+    REJECTED = "rejected"
+    DISCONNECTED = "disconnected"
+    TIMED_OUT = "timed out"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Visit:
+    """An association that has ended. The titles are None if no request could be read."""
+
+    address: str
+    calling_ae_title: str | None
+    called_ae_title: str | None
+    ending: Ending
+    objects: Mapping[Fate, int]
+    detail: str | None  #: why it was rejected or failed, or else its last refusal
