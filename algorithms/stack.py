@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from algorithms.geometry import Floats, Mask, Plane, Slice, Vector, vector
+from algorithms.imaging.resampling import Grid, resample_volume
+from algorithms.imaging.resampling import resample as resample
 
 PARALLEL_COSINE = 0.999  # about 2.5 degrees: stations of one scan differ by far less
 SAME_PLACE_MM = 0.5  # nearer slices are repeats or other contrasts of one position
@@ -139,29 +140,9 @@ def _on_patient_axes(
     low, size = corners.min(0), np.ptp(corners, axis=0)
     spacing = lengths[(np.abs(steps) / lengths[:, None]).argmax(0)]
     spacing = spacing * max(1.0, (np.prod(size / spacing + 1) / MAX_VOXELS) ** (1 / 3))
-    inverse = np.linalg.inv(steps.T)
-    matrix, offset = (inverse * spacing)[::-1, ::-1], (inverse @ (low - origin))[::-1]
-    shape = tuple((size / spacing + 1).astype(int)[::-1])
-    inside = ndimage.affine_transform(imaged, matrix, offset, shape, order=0, mode="grid-constant")
-    turned = ndimage.affine_transform(voxels, matrix, offset, shape, order=1, mode="nearest")
-    return turned * inside, inside, vector(low), vector(spacing)
-
-
-def resample(
-    image: Slice, start_mm: Floats, across_mm: Floats, down_mm: Floats, shape: tuple[int, int]
-) -> tuple[Floats, Mask]:
-    """A slice on another grid in its own plane, averaged where that is coarser, and where it was imaged."""
-    start, down, across = image.to_indices([start_mm, start_mm + down_mm, start_mm + across_mm])[:, :2]
-    matrix = np.column_stack([down - start, across - start])
-    pixels = image.pixels
-    if pixels.shape == shape and np.abs(matrix - np.eye(2)).max() < 1e-4 and np.abs(start).max() < 0.01:
-        return pixels, np.ones(shape, bool)
-    window = np.rint(np.linalg.norm(matrix, axis=1)).astype(int)
-    if window.max() > 1:
-        window = np.maximum(window, 1)
-        pixels = ndimage.uniform_filter(pixels, window, mode="nearest")
-        start = start + np.where(window % 2, 0, 0.5)  # an even window is centred half a pixel earlier
-    indices = np.tensordot(matrix, np.indices(shape), 1) + start[:, None, None]
-    limits = np.array(image.pixels.shape)[:, None, None]
-    inside = ((indices >= -0.51) & (indices <= limits - 0.49)).all(0)
-    return ndimage.map_coordinates(pixels, indices, order=1, mode="nearest") * inside, inside
+    source = Grid(origin, steps, voxels.shape)
+    target = Grid(low, np.diag(spacing), tuple((size / spacing + 1).astype(int)[::-1]))
+    inside = resample_volume(imaged, source, target, nearest=True) == 1
+    turned = resample_volume(voxels, source, target)
+    turned[~inside] = 0
+    return turned, inside, vector(low), vector(spacing)

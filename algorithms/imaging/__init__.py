@@ -1,0 +1,1 @@
+"""Each image primitive once: averaging, resampling, morphology, connected parts and the tissue's level."""
