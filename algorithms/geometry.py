@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from algorithms.suppression import Suppression
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Vector: TypeAlias = tuple[float, float, float]
@@ -31,6 +33,7 @@ class Slice:
     down: Vector  #: unit vector in which the row index grows
     spacing_mm: tuple[float, float]  #: between rows, between columns
     thickness_mm: float | None = None
+    suppression: Suppression = Suppression.NONE  #: what its header says that the sequence leaves dark
 
     @property
     def normal(self) -> Floats:

@@ -1,0 +1,42 @@
+"""When the looks at a pre-scan settle where head and back lie.
+
+Each look is a chance of a false alarm, so one look settles nothing. A direction is ruled out only when two
+looks in a row rule it out, and it stays ruled out. After the declared direction is confirmed, no later look
+can therefore raise an alarm: a conflict rules out every direction, and leaves that half unknown.
+"""
+
+from dataclasses import dataclass
+
+from algorithms.geometry import Vector
+from algorithms.network.evidence import BACKS
+from algorithms.result import Anatomy
+
+
+@dataclass(frozen=True)
+class Directions:
+    """The directions in which head and back may still lie, in the header's coordinates."""
+
+    heads: frozenset[int] = frozenset({1, -1})
+    backs: frozenset[Vector] = frozenset(BACKS)
+
+    @classmethod
+    def left_open_by(cls, anatomy: Anatomy) -> "Directions":
+        return cls(
+            frozenset({anatomy.headward}) if anatomy.headward else cls.heads,
+            frozenset({anatomy.backward}) if anatomy.backward else cls.backs - set(anatomy.not_backward),
+        )
+
+    def after(self, earlier: "Directions", later: "Directions") -> "Directions":
+        """These directions without those that both of two looks rule out."""
+        return Directions(
+            self.heads & (earlier.heads | later.heads), self.backs & (earlier.backs | later.backs)
+        )
+
+    @property
+    def anatomy(self) -> Anatomy:
+        """What is sure of the directions, without landmarks and regions."""
+        return Anatomy(
+            headward=min(self.heads) if len(self.heads) == 1 else None,
+            backward=min(self.backs) if len(self.backs) == 1 else None,
+            not_backward=tuple(back for back in BACKS if self.backs and back not in self.backs),
+        )

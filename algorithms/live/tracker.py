@@ -1,0 +1,106 @@
+"""Following a pre-scan with both detectors, as its slices arrive.
+
+A look is the final analysis, given only the latest stretch of the body. So an early alarm needs the same
+evidence as a final one, and a look takes no longer at the end of the scan than near its start.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from algorithms.analysis import check_declared
+from algorithms.anatomy import Models
+from algorithms.geometry import Slice
+from algorithms.imaging.averaging import coarsened
+from algorithms.live.progress import LiveProgress
+from algorithms.live.settling import Directions
+from algorithms.live.silhouette import Silhouette
+from algorithms.position_check import check_position
+from algorithms.positions import POSITIONS, entry_of
+from algorithms.result import Anatomy, Declared
+from algorithms.stack import FINEST_MM
+
+LOOK_STEP_MM = 25.0  # of travel between looks: half a second at 50 mm/s
+WINDOW_MM = 440.0  # a look reaches this far back, which the network reads as one view
+
+
+@dataclass(frozen=True, eq=False)
+class _Arrival:
+    image: Slice
+    z_mm: float  #: of its centre
+    travelled_mm: float  #: the length of the scan when it came
+
+
+class LiveTracker:
+    """Takes the slices of one pre-scan as they arrive, by rising or by falling z.
+
+    It passes over slices that are not axial, and keeps only the pixels of the latest stretch of the body.
+    """
+
+    def __init__(self, models: Models, declared: Declared) -> None:
+        self._models, self._declared = models, declared
+        self._slice_count = 0
+        self._first_z_mm, self._lowest_z_mm, self._highest_z_mm = 0.0, math.inf, -math.inf
+        self._waiting: list[_Arrival] = []
+        self._window: list[_Arrival] = []  # what the last look saw
+        self._settled = self._last_look = Directions()
+        self._silhouette = Silhouette()
+        self._chest_reached = self._neck_passed = False
+
+    def add(self, slices: Slice | Iterable[Slice]) -> None:
+        """Take one slice or several. This is quick: `progress` does the work."""
+        for image in [slices] if isinstance(slices, Slice) else slices:
+            if image.plane != "axial":
+                continue
+            z_mm = float(image.corners_mm[:, 2].mean())
+            if not self._slice_count:
+                self._first_z_mm = z_mm
+            self._slice_count += 1
+            self._lowest_z_mm, self._highest_z_mm = (
+                min(self._lowest_z_mm, z_mm),
+                max(self._highest_z_mm, z_mm),
+            )
+            self._waiting.append(_Arrival(coarsened(image, FINEST_MM), z_mm, self._travelled_mm))
+
+    def progress(self) -> LiveProgress:
+        """What the slices so far show. However many wait, it takes at most two looks."""
+        for end_mm in (self._travelled_mm - LOOK_STEP_MM, self._travelled_mm):
+            new = [arrival for arrival in self._waiting if arrival.travelled_mm <= end_mm]
+            looked_mm = self._window[-1].travelled_mm if self._window else 0.0
+            if new and new[-1].travelled_mm - looked_mm >= LOOK_STEP_MM:
+                del self._waiting[: len(new)]
+                self._look(new)
+        position = check_position(self._settled.anatomy, self._declared)
+        neck_ahead = self._chest_reached and not self._neck_passed and self._enters_feet_first()
+        return LiveProgress(
+            position, neck_ahead, self._slice_count, self._travelled_mm, self._silhouette.levels
+        )
+
+    @property
+    def _travelled_mm(self) -> float:
+        return max(self._highest_z_mm - self._lowest_z_mm, 0.0)
+
+    def _look(self, new: list[_Arrival]) -> None:
+        near = [arrival for arrival in self._window if abs(arrival.z_mm - new[-1].z_mm) <= WINDOW_MM]
+        self._window = near + new
+        result = check_declared([arrival.image for arrival in self._window], self._declared, self._models)
+        look = Directions.left_open_by(result.anatomy)
+        self._settled, self._last_look = self._settled.after(self._last_look, look), look
+        self._follow_neck(result.anatomy)
+        if result.stack:
+            self._silhouette.draw(result.stack, result.anatomy, self._first_z_mm)
+
+    def _follow_neck(self, anatomy: Anatomy) -> None:
+        regions = {region.name for region in anatomy.regions}
+        self._chest_reached |= bool(regions & {"chest", "neck"})
+        self._neck_passed |= self._chest_reached and "head" in regions
+
+    def _enters_feet_first(self) -> bool:
+        """The slices move towards the head. Until the images show where that is, the declared end counts."""
+        settled, declared = self._settled.anatomy, self._declared.position
+        entry = check_position(settled, self._declared).entry
+        if declared in POSITIONS:
+            feet_first = (entry or entry_of(declared)) == "feet_first"
+        else:
+            feet_first = settled.headward is not None
+        return feet_first and (settled.headward or 1) * (self._window[-1].z_mm - self._first_z_mm) > 0
