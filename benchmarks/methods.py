@@ -84,8 +84,8 @@ def classifier_rows(shared: Path, cases: list[Case], images: Floats, classes: Cl
 
 def lung_rows(cases: list[Case], model: Eigenslices) -> Iterator[list[str]]:
     def followed(case: Case) -> Floats:
-        profile = track(case.stack, model).profile()
-        lungs = profile and find_lungs(profile)
+        curves = track(case.stack, model).curves()
+        lungs = curves and find_lungs(curves)
         return lungs.area_mm2 if lungs else np.zeros(len(case.z_mm))
 
     classes = np.concatenate([case.classes for case in cases])

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algorithms.geometry import Floats, Slice
+from algorithms.imaging.tissue import histogram, tissue_threshold
 from algorithms.paper.eigenslices import WINDOW_MM, thumbnails
-from algorithms.paper.sections import Sections, body_centre_mm, measure
-from algorithms.paper.threshold import histogram, tissue_threshold
+from algorithms.paper.sections import SliceShapes, body_centre_mm, measure
 from algorithms.positions import entry_of, turn
 from algorithms.stack import Stack, build_stack
 from dicom_io.reading import load_scan
@@ -54,12 +54,12 @@ class Case:
         return np.ascontiguousarray(np.rot90(self.stack.voxels, _QUARTER_TURNS[x, y], (1, 2)))
 
     @cached_property
-    def sections(self) -> Sections:
+    def sections(self) -> SliceShapes:
         return sections_of(self.supine)
 
     @cached_property
     def thumbnails(self) -> Floats:
-        return thumbnails(self.sections.levels, PIXELS_MM, body_centre_mm(self.sections), WINDOW_MM)
+        return thumbnails(self.sections.signal, PIXELS_MM, body_centre_mm(self.sections), WINDOW_MM)
 
     @cached_property
     def classes(self) -> NDArray[np.intp]:
@@ -67,7 +67,7 @@ class Case:
         return slice_classes(headward * self.z_mm, {name: headward * z for name, z in levels.items()})
 
 
-def sections_of(pixels: Floats) -> Sections:
+def sections_of(pixels: Floats) -> SliceShapes:
     return measure(pixels, tissue_threshold(histogram(pixels)), PIXELS_MM)
 
 

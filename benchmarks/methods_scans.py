@@ -100,9 +100,9 @@ def by_trust(case: Case, model: Eigenslices) -> Answer:
     return _direction(case, length_mm * head, length_mm * feet, HEAD_TRUST_MM)
 
 
-def _views(levels: Floats) -> Floats:
+def _views(signal: Floats) -> Floats:
     """Coronal and sagittal projections, shape (2, slices, 64)."""
-    tissue = np.clip(levels / FULL_SIGNAL, 0, 1)
+    tissue = np.clip(signal / FULL_SIGNAL, 0, 1)
     return np.array([tissue.mean(1), tissue.mean(2)])
 
 
@@ -110,7 +110,7 @@ def by_patterns(prescans: Sequence[Prescan]) -> Callable[[Case], Answer]:
     """The mean head with its neck and the mean feet, matched to both projections with the head either way."""
     neck_row, head_patches, feet_patches = TEMPLATE_ROWS // 2, [], []
     for scan in prescans:
-        views = _views(sections_of(scan.pixels).levels)[:, :, TEMPLATE_COLUMNS]
+        views = _views(sections_of(scan.pixels).signal)[:, :, TEMPLATE_COLUMNS]
         head, feet = np.flatnonzero(scan.classes == HEAD), np.flatnonzero(scan.classes == FEET)
         if len(head) and (first := head[0] - 3 - neck_row) >= 0:  # the class ends 30 mm above the neck
             head_patches.append(views[:, first : first + TEMPLATE_ROWS])
@@ -126,7 +126,7 @@ def by_patterns(prescans: Sequence[Prescan]) -> Callable[[Case], Answer]:
         if len(z_mm) < TEMPLATE_ROWS:
             return Answer()
         views = ndimage.affine_transform(
-            _views(case.sections.levels),
+            _views(case.sections.signal),
             [1, STEP_MM / case.stack.spacing_mm[2], 1],
             0,
             (2, len(z_mm), 64),

@@ -77,7 +77,7 @@ def classifiers(images: Floats, classes: Classes) -> Iterator[tuple[str, Classif
     yield "ICA 50, SVM", machine(ica)
     templates = [images[classes == index].mean(0) for index in range(len(CLASSES))]
     yield "Pattern matching, axial", lambda case: _best_templates(case.thumbnails, templates)
-    yield "Hough circles", lambda case: np.array([_circles(image) for image in case.sections.levels])
+    yield "Hough circles", lambda case: np.array([_circles(image) for image in case.sections.signal])
 
 
 def _best_templates(images: Floats, templates: list[Floats]) -> Classes:
@@ -88,9 +88,9 @@ def _best_templates(images: Floats, templates: list[Floats]) -> Classes:
     return np.asarray(np.max([scores[:, shift::height] for shift in range(3)], axis=0).argmax(0))
 
 
-def _circles(levels: Floats) -> int:
+def _circles(signal: Floats) -> int:
     """One large circle is a head and two small ones are feet; the method knows no other class."""
-    votes = hough_circle(canny(np.clip(levels / FULL_SIGNAL, 0, 1), sigma=1.0), HOUGH_RADII)
+    votes = hough_circle(canny(np.clip(signal / FULL_SIGNAL, 0, 1), sigma=1.0), HOUGH_RADII)
     large = HOUGH_RADII * PIXEL_MM >= HOUGH_HEAD_MM
     if votes[large].max() > HOUGH_VOTES:
         return HEAD
@@ -100,10 +100,10 @@ def _circles(levels: Floats) -> int:
 
 def perimeter_criterion(case: Case) -> Floats:
     """The area of a circle with each component's perimeter, less its real area."""
-    parts = (regionprops(label(image > 1)) for image in case.sections.levels)
+    parts = (regionprops(label(image > 1)) for image in case.sections.signal)
     return np.array([sum(p.perimeter**2 / (4 * np.pi) - p.area for p in own if p.area > 3) for own in parts])
 
 
 def hull_criterion(case: Case) -> Floats:
-    tissue = case.sections.levels > 1
+    tissue = case.sections.signal > 1
     return np.asarray((hull(tissue) & ~tissue).sum((1, 2)), float)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from algorithms.geometry import Floats
+from algorithms.imaging.averaging import average_between
 from algorithms.paper.sections import FULL_SIGNAL
 
 SliceClass: TypeAlias = Literal["head", "chest", "abdomen", "hip", "upper_leg", "feet"]
@@ -41,19 +42,16 @@ class Eigenslices:
         return np.asarray(lengths.reshape(len(CLASSES), 4, -1).min(1).T / self.average_distances)
 
 
-def thumbnails(levels: Floats, pixel_mm: tuple[float, float], centre_mm: Floats, window_mm: float) -> Floats:
+def thumbnails(signal: Floats, pixel_mm: tuple[float, float], centre_mm: Floats, window_mm: float) -> Floats:
     """16 x 16 averages of a window about `centre_mm` (x, y from the first pixel), the same for all slices.
 
-    `levels` are pixels in thresholds. Tissue saturates, so that shape shows and the contrast does not.
+    `signal` is the pixels in thresholds. Tissue saturates, so that shape shows and the contrast does not.
     """
-    cell_mm = window_mm / SIDE
-    shares = []
-    for count, pixel, centre in zip(levels.shape[:0:-1], pixel_mm, centre_mm, strict=True):
-        edges = centre + cell_mm * (np.arange(SIDE + 1) - SIDE / 2)
-        covered = np.clip(edges[:, None] - pixel * (np.arange(count) - 0.5), 0, pixel)
-        shares.append((np.diff(covered, axis=0) / cell_mm).astype(np.float32))
-    filled = (np.clip(levels, 1, FULL_SIGNAL) - 1) / (FULL_SIGNAL - 1)
-    return np.asarray(shares[1] @ filled @ shares[0].T)
+    cells = (np.clip(signal, 1, FULL_SIGNAL) - 1) / (FULL_SIGNAL - 1)
+    edges_mm = window_mm * (np.arange(SIDE + 1) / SIDE - 0.5)
+    for axis, pixel, centre in zip((2, 1), pixel_mm, centre_mm, strict=True):
+        cells = average_between(cells, (centre + edges_mm) / pixel + 0.5, axis)
+    return cells
 
 
 def fit(images: Floats, classes: NDArray[np.intp], components: int = COMPONENTS) -> Eigenslices:

@@ -6,9 +6,9 @@ import numpy as np
 
 from algorithms.geometry import Floats, vector
 from algorithms.paper import feet, head
+from algorithms.paper.curves import BodyCurves, Depth
 from algorithms.paper.eigenslices import CLASSES
 from algorithms.paper.lungs import Lungs, find_lungs, lung_apex, lung_base
-from algorithms.paper.profile import Level, Profile
 from algorithms.result import Landmark, LandmarkName
 
 # Lengths are an adult's, and are scaled for children.
@@ -38,22 +38,24 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class _Reading:
-    profile: Profile
+class _Supposition:
+    """What the criteria find if the head lies at the start of these curves."""
+
+    curves: BodyCurves
     lungs: Lungs | None
-    levels: dict[LandmarkName, Level]
+    levels: dict[LandmarkName, Depth]
     evidence: tuple[str, ...]
 
 
-def decide(profile: Profile, origin_mm: tuple[float, float]) -> Finding:
-    """The profile's depth is z, and `origin_mm` is x and y of its first pixel."""
-    lungs = find_lungs(profile)
-    readings = {-1: _read(profile, lungs), 1: _read(profile.reversed(), lungs and lungs.reversed())}
-    supported = [headward for headward, reading in readings.items() if reading.evidence]
-    if len(supported) != 1 or not _in_proportion(readings[supported[0]]):
+def decide(curves: BodyCurves, origin_mm: tuple[float, float]) -> Finding:
+    """What the criteria find. The curves' depth is z, and `origin_mm` is x and y of their first pixel."""
+    lungs = find_lungs(curves)
+    suppositions = {-1: _suppose(curves, lungs), 1: _suppose(curves.reversed(), lungs and lungs.reversed())}
+    supported = [headward for headward, supposed in suppositions.items() if supposed.evidence]
+    if len(supported) != 1 or not _in_proportion(suppositions[supported[0]]):
         return Finding(conflict=bool(supported))
     headward = supported[0]
-    reading = readings[headward]
+    supposed = suppositions[headward]
 
     def z_range(start_mm: float, end_mm: float) -> tuple[float, float] | None:
         low, high = sorted((-headward * start_mm, -headward * end_mm))
@@ -61,28 +63,28 @@ def decide(profile: Profile, origin_mm: tuple[float, float]) -> Finding:
 
     landmarks = tuple(
         Landmark(
-            name, vector([*_centre(reading, name) + origin_mm, -headward * at.depth_mm]), at.uncertainty_mm
+            name, vector([*_centre(supposed, name) + origin_mm, -headward * at.depth_mm]), at.uncertainty_mm
         )
-        for name, at in reading.levels.items()
+        for name, at in supposed.levels.items()
     )
-    trunk = _trunk(reading)
-    base = reading.levels.get("lung_base")
+    trunk = _trunk(supposed)
+    base = supposed.levels.get("lung_base")
     return Finding(
         headward,
         landmarks,
-        reading.evidence,
-        special_case=_special_case(reading),
+        supposed.evidence,
+        special_case=_special_case(supposed),
         trunk_z_mm=z_range(*trunk) if trunk else None,
         abdomen_and_hip_z_mm=z_range(base.depth_mm, trunk[1]) if trunk and base else None,
     )
 
 
-def _read(profile: Profile, lungs: Lungs | None) -> _Reading:
-    apex, apex_shaped = lung_apex(profile, lungs) if lungs else (None, False)
-    base, base_shaped = lung_base(profile, lungs) if lungs else (None, False)
-    top, end = head.head_top(profile), feet.foot_end(profile)
-    neck = head.neck(profile, top, apex)
-    trusted = top is not None and head.is_trusted_head(profile, top)
+def _suppose(curves: BodyCurves, lungs: Lungs | None) -> _Supposition:
+    apex, apex_shaped = lung_apex(curves, lungs) if lungs else (None, False)
+    base, base_shaped = lung_base(curves, lungs) if lungs else (None, False)
+    top, end = head.head_top(curves), feet.foot_end(curves)
+    neck = head.neck(curves, top, apex)
+    trusted = top is not None and head.is_trusted_head(curves, top)
     criteria = {
         "head trust": trusted,
         "three gradients": top and neck and apex,
@@ -91,26 +93,26 @@ def _read(profile: Profile, lungs: Lungs | None) -> _Reading:
         "lung base": base_shaped,
         "feet trust": end,
     }
-    levels: dict[LandmarkName, Level | None] = {
+    levels: dict[LandmarkName, Depth | None] = {
         "head_top": top if trusted or apex else None,
         "neck": neck if trusted or apex else None,
         "lung_apex": apex,
         "lung_base": base,
         "foot_end": end,
     }
-    first, last = profile.depth_mm[[0, -1]]
-    return _Reading(
-        profile,
+    first, last = curves.depth_mm[[0, -1]]
+    return _Supposition(
+        curves,
         lungs,
         {name: level for name, level in levels.items() if level and first <= level.depth_mm <= last},
         tuple(name for name, met in criteria.items() if met),
     )
 
 
-def _in_proportion(reading: _Reading) -> bool:
+def _in_proportion(supposed: _Supposition) -> bool:
     """The landmarks lie in order, at a body's distances from each other."""
-    depths = {name: level.depth_mm for name, level in reading.levels.items()}
-    scale = reading.profile.scale
+    depths = {name: level.depth_mm for name, level in supposed.levels.items()}
+    scale = supposed.curves.scale
     spans: list[tuple[LandmarkName, LandmarkName, float, float]] = [
         ("head_top", "lung_apex", TOP_TO_APEX_MM[0] * scale.body, TOP_TO_APEX_MM[1] * scale.head),
         ("lung_apex", "foot_end", APEX_TO_FOOT_MM[0] * scale.body**2, APEX_TO_FOOT_MM[1]),
@@ -122,32 +124,32 @@ def _in_proportion(reading: _Reading) -> bool:
     )
 
 
-def _centre(reading: _Reading, name: LandmarkName) -> Floats:
+def _centre(supposed: _Supposition, name: LandmarkName) -> Floats:
     """x and y of the body at a landmark; just inside it at the ends, where the slice itself is empty."""
-    profile, depth = reading.profile, reading.levels[name].depth_mm
+    curves, depth = supposed.curves, supposed.levels[name].depth_mm
     if name == "foot_end":
-        return np.asarray(profile.sections.centre_mm[profile.index(depth - INSIDE_MM * profile.scale.body)])
-    inside = INSIDE_MM * profile.scale.head if name == "head_top" else 0.0
-    return np.asarray(profile.sections.main_centre_mm[profile.index(depth + inside)])
+        return np.asarray(curves.sections.centre_mm[curves.index(depth - INSIDE_MM * curves.scale.body)])
+    inside = INSIDE_MM * curves.scale.head if name == "head_top" else 0.0
+    return np.asarray(curves.sections.main_centre_mm[curves.index(depth + inside)])
 
 
-def _trunk(reading: _Reading) -> tuple[float, float] | None:
+def _trunk(supposed: _Supposition) -> tuple[float, float] | None:
     """From the shoulders to the legs: the slices about the lungs that are large, and not two thighs."""
-    profile, lungs = reading.profile, reading.lungs
+    curves, lungs = supposed.curves, supposed.lungs
     if lungs is None:
         return None
-    thighs = profile.distances.argmin(1) == CLASSES.index("upper_leg")
-    if base := reading.levels.get("lung_base"):
-        thighs &= profile.depth_mm > base.depth_mm + MIN_BASE_TO_THIGH_MM * profile.scale.body
-    area = np.where(profile.sections.paired | thighs & bool(base), 0.0, profile.sections.main_mm2)
+    thighs = curves.distances.argmin(1) == CLASSES.index("upper_leg")
+    if base := supposed.levels.get("lung_base"):
+        thighs &= curves.depth_mm > base.depth_mm + MIN_BASE_TO_THIGH_MM * curves.scale.body
+    area = np.where(curves.sections.paired | thighs & bool(base), 0.0, curves.sections.main_mm2)
     least = TRUNK_SHARE * area[lungs.widest]
-    start, end = (profile.falls_to(area, least, lungs.widest, towards) for towards in (-1, 1))
-    first, last = profile.depth_mm[[0, -1]].tolist()
+    start, end = (curves.falls_to(area, least, lungs.widest, towards) for towards in (-1, 1))
+    first, last = curves.depth_mm[[0, -1]].tolist()
     return first if start is None else start, last if end is None else end
 
 
-def _special_case(reading: _Reading) -> bool:
-    profile, neck = reading.profile, reading.levels.get("neck")
-    sections = profile.sections
+def _special_case(supposed: _Supposition) -> bool:
+    curves, neck = supposed.curves, supposed.levels.get("neck")
+    sections = curves.sections
     unlike = (sections.second_mm2 > SPECIAL_SHARE * sections.main_mm2) & ~sections.paired
-    return bool(neck and unlike[profile.depth_mm < neck.depth_mm].sum() * profile.step_mm > SPECIAL_MM)
+    return bool(neck and unlike[curves.depth_mm < neck.depth_mm].sum() * curves.step_mm > SPECIAL_MM)

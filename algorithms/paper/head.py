@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from algorithms.imaging.components import principal_axes
+from algorithms.paper.curves import BodyCurves, Depth
 from algorithms.paper.eigenslices import trust_per_mm
-from algorithms.paper.profile import Level, Profile
-from algorithms.paper.sections import principal_axes
 
 # Lengths and areas are an adult's, and are scaled for children.
 HEAD_MM2 = (17_000.0, 40_000.0)  # largest cross-section of the vault, with the blur of coarse pixels
@@ -35,48 +35,48 @@ VALLEY_RATIO = 1.06  # of the smallest area: slices this narrow cannot be told f
 NECK_DOUBT_RATIO = 0.2  # of that valley's length
 
 
-def head_top(profile: Profile) -> Level | None:
+def head_top(curves: BodyCurves) -> Depth | None:
     """The first gradient: a dome out of thin air, over a vault of a head's size, on a body that goes on."""
-    sections, size = profile.sections, profile.scale.head
+    sections, size = curves.sections, curves.scale.head
     large = np.flatnonzero(sections.main_mm2 > HEAD_MM2[0] * size**2)
     if len(large) == 0:
         return None
-    x, y = profile.offsets_mm(sections.main_centre_mm[large[0]])
-    crown = sections.levels[: large[0] + 1, np.hypot(x, y) < CROWN_RADIUS_MM * size]
+    x, y = curves.offsets_mm(sections.main_centre_mm[large[0]])
+    crown = sections.signal[: large[0] + 1, np.hypot(x, y) < CROWN_RADIUS_MM * size]
     if crown.size == 0:
         return None
     tissue = max(float(np.median(crown[-1])), 2.0)
     filled = np.clip((crown - 1) / (tissue / 2 - 0.5), 0, 1).mean(1)
-    upper, lower = (profile.falls_to(filled, share, len(filled) - 1, -1) for share in CROWN_SHARES)
+    upper, lower = (curves.falls_to(filled, share, len(filled) - 1, -1) for share in CROWN_SHARES)
     if upper is None or lower is None or not CROWN_RISES_MM[0] < (lower - upper) / size < CROWN_RISES_MM[1]:
         return None
     top = upper - (lower - upper) * CROWN_SHARES[0] / (CROWN_SHARES[1] - CROWN_SHARES[0])
-    if top < profile.depth_mm[0] or profile.depth_mm[-1] < top + MIN_FACE_SEEN_MM * size:
+    if top < curves.depth_mm[0] or curves.depth_mm[-1] < top + MIN_FACE_SEEN_MM * size:
         return None
-    vault = profile.between(top + VAULT_MM[0] * size, top + VAULT_MM[1] * size)
+    vault = curves.between(top + VAULT_MM[0] * size, top + VAULT_MM[1] * size)
     vault_mm2 = float(np.median(sections.main_mm2[vault]))
-    below = profile.between(top + VAULT_MM[0] * size, top + GOES_ON_MM * size)
+    below = curves.between(top + VAULT_MM[0] * size, top + GOES_ON_MM * size)
     if (
         HEAD_MM2[0] < vault_mm2 / size**2 < HEAD_MM2[1]
         and all(
-            least < profile.at(sections.main_mm2, top + depth * size) / vault_mm2 < most
+            least < curves.at(sections.main_mm2, top + depth * size) / vault_mm2 < most
             for depth, least, most in DOME
         )
         and sections.main_mm2[below].min() > MIN_NECK_SHARE * vault_mm2
     ):
-        return profile.level(top, TOP_DOUBT_MM)
+        return curves.depth(top, TOP_DOUBT_MM)
     return None
 
 
-def is_trusted_head(profile: Profile, top: Level) -> bool:
+def is_trusted_head(curves: BodyCurves, top: Depth) -> bool:
     """Whether the slices under a dome are a head by themselves, with no neck and lungs to confirm it."""
-    sections, size, start = profile.sections, profile.scale.head, top.depth_mm
-    vault = profile.between(start + VAULT_MM[0] * size, start + VAULT_MM[1] * size)
-    face = profile.between(start + FACE_MM[0] * size, start + FACE_MM[1] * size)
-    length, width, _ = principal_axes(sections.moments_mm2[vault])
-    inner = sections.levels[face][sections.inner(face)]
-    counted = profile.between(start, start + FACE_MM[1] * size) & ~sections.paired
-    trust_mm = trust_per_mm(profile.distances, "head", "feet")[counted].sum() * profile.step_mm / size
+    sections, size, start = curves.sections, curves.scale.head, top.depth_mm
+    vault = curves.between(start + VAULT_MM[0] * size, start + VAULT_MM[1] * size)
+    face = curves.between(start + FACE_MM[0] * size, start + FACE_MM[1] * size)
+    length, width, _ = principal_axes(sections.covariance_mm2[vault])
+    inner = sections.signal[face][sections.inner(face)]
+    counted = curves.between(start, start + FACE_MM[1] * size) & ~sections.paired
+    trust_mm = trust_per_mm(curves.distances, "head", "feet")[counted].sum() * curves.step_mm / size
     return bool(
         trust_mm > HEAD_TRUST_MM
         and VAULT_ELONGATIONS[0] < np.median(length / width) < VAULT_ELONGATIONS[1]
@@ -85,29 +85,29 @@ def is_trusted_head(profile: Profile, top: Level) -> bool:
     )
 
 
-def neck(profile: Profile, top: Level | None, apex: Level | None) -> Level | None:
+def neck(curves: BodyCurves, top: Depth | None, apex: Depth | None) -> Depth | None:
     """The area's minimum between head and lung, with a jaw above it and the shoulders' gradient below."""
-    size, area = profile.scale.body, profile.sections.main_mm2
+    size, area = curves.scale.body, curves.sections.main_mm2
     if apex is not None:
         first, last = (apex.depth_mm - above * size for above in NECK_ABOVE_APEX_MM[::-1])
     elif top is not None:
-        first, last = (top.depth_mm + below * profile.scale.head for below in NECK_BELOW_TOP_MM)
+        first, last = (top.depth_mm + below * curves.scale.head for below in NECK_BELOW_TOP_MM)
     else:
         return None
-    span = profile.between(first, last)
+    span = curves.between(first, last)
     if not span.any():
         return None
     index = int(np.where(span, area, np.inf).argmin())
-    least, depth = area[index], profile.depth_mm[index]
+    least, depth = area[index], curves.depth_mm[index]
     if (
-        not NECK_MM2[0] * size**2 < least < NECK_MM2[1] * profile.scale.head**2
-        or area[profile.between(depth - JAW_MM * size, depth)].max() < MIN_JAW_RATIO * least
-        or area[profile.between(depth, depth + SHOULDERS_MM * size)].max() < MIN_SHOULDER_RATIO * least
+        not NECK_MM2[0] * size**2 < least < NECK_MM2[1] * curves.scale.head**2
+        or area[curves.between(depth - JAW_MM * size, depth)].max() < MIN_JAW_RATIO * least
+        or area[curves.between(depth, depth + SHOULDERS_MM * size)].max() < MIN_SHOULDER_RATIO * least
     ):
         return None
-    above, below = (profile.falls_to(-area, -VALLEY_RATIO * least, index, towards) for towards in (-1, 1))
+    above, below = (curves.falls_to(-area, -VALLEY_RATIO * least, index, towards) for towards in (-1, 1))
     if above is None or below is None:
         return None
     valley = np.linspace(above, below, 32)
-    weights = np.maximum(VALLEY_RATIO * least - np.interp(valley, profile.depth_mm, area), 0) ** 2
-    return profile.level(float(np.average(valley, weights=weights)), NECK_DOUBT_RATIO * (below - above))
+    weights = np.maximum(VALLEY_RATIO * least - np.interp(valley, curves.depth_mm, area), 0) ** 2
+    return curves.depth(float(np.average(valley, weights=weights)), NECK_DOUBT_RATIO * (below - above))

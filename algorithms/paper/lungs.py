@@ -6,9 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.geometry import Floats, Mask
+from algorithms.imaging.components import principal_axes
+from algorithms.imaging.morphology import ALL_AXES, grow, shrink
+from algorithms.paper.curves import BodyCurves, Depth
 from algorithms.paper.eigenslices import CLASSES
-from algorithms.paper.profile import Level, Profile
-from algorithms.paper.sections import IN_PLANE, grown, principal_axes
 
 # Lengths and areas are an adult's, and are scaled for children.
 MIN_CHEST_MM2 = 32_000.0  # above any head, thigh or usual test object
@@ -43,7 +44,7 @@ WHOLE_LUNG_MM = 90.0  # with less of the base in view, the largest cross-section
 
 @dataclass(frozen=True, eq=False)
 class Lungs:
-    """For each slice of a profile."""
+    """One value for each slice of the body's curves."""
 
     area_mm2: Floats
     spread_mm: Floats  #: root mean square distance from the chest's centre
@@ -57,17 +58,17 @@ class Lungs:
         return Lungs(self.area_mm2[::-1], self.spread_mm[::-1], self.core_share[::-1])
 
 
-def find_lungs(profile: Profile) -> Lungs | None:
+def find_lungs(curves: BodyCurves) -> Lungs | None:
     """None unless some slice of a chest holds two large, sharply walled holes side by side."""
-    seed = _widest_pair(profile)
+    seed = _widest_pair(curves)
     if seed is None:
         return None
     start, pair = seed
-    sections, size, depth = profile.sections, profile.scale.body, profile.depth_mm[start]
-    beside = profile.between(depth - GOES_ON_MM * size, depth + GOES_ON_MM * size)
+    sections, size, depth = curves.sections, curves.scale.body, curves.depth_mm[start]
+    beside = curves.between(depth - GOES_ON_MM * size, depth + GOES_ON_MM * size)
     if sections.main_mm2[beside].min() < GOES_ON_MM2 * size**2:
         return None
-    x, y = profile.offsets_mm(sections.main_centre_mm[start])
+    x, y = curves.offsets_mm(sections.main_centre_mm[start])
     lungs = np.zeros_like(sections.main)
     lungs[start] = pair
     # Each slice's lung lies over the last one's. That leaves out gas under the diaphragm and the gaps beside
@@ -75,40 +76,39 @@ def find_lungs(profile: Profile) -> Lungs | None:
     for towards, stop in ((-1, -1), (1, len(lungs))):
         for index in range(start + towards, stop, towards):
             last = lungs[index - towards]
-            lungs[index] = (last | grown(last) & sections.main[index]) & (sections.levels[index] <= 1)
+            lungs[index] = (last | grow(last) & sections.main[index]) & (sections.signal[index] <= 1)
             if not lungs[index].any():
                 break
-    wall = _wall(profile, start, pair)
+    wall = _wall(curves, start, pair)
     reached = np.flatnonzero(lungs.any((1, 2)))
     near = slice(max(reached[0] - 1, 0), reached[-1] + 2)
-    padded = np.pad(lungs[near], ((1, 1), (0, 0), (0, 0)))
-    around = grown(lungs[near]) | padded[2:] | padded[:-2]
-    air = np.maximum(lungs[near], around * np.clip(1 - sections.levels[near] / (WALL_RATIO * wall), 0, 1))
+    around = grow(lungs[near], ALL_AXES)
+    air = np.maximum(lungs[near], around * np.clip(1 - sections.signal[near] / (WALL_RATIO * wall), 0, 1))
     area, spread, core = np.zeros((3, len(lungs)))
-    area[near] = air.sum((1, 2)) * np.prod(profile.pixel_mm)
+    area[near] = air.sum((1, 2)) * np.prod(curves.pixel_mm)
     spread[near] = np.sqrt((air * (x**2 + y**2)).sum((1, 2)) / np.maximum(air.sum((1, 2)), 1))
-    core[near] = (~grown(~lungs[near])).sum((1, 2)) / np.maximum(lungs[near].sum((1, 2)), 1)
-    length = np.count_nonzero(area > TAPER_SHARE * area.max()) * profile.step_mm / size
+    core[near] = shrink(lungs[near]).sum((1, 2)) / np.maximum(lungs[near].sum((1, 2)), 1)
+    length = np.count_nonzero(area > TAPER_SHARE * area.max()) * curves.step_mm / size
     return Lungs(area, spread, core) if LUNG_LENGTHS_MM[0] <= length <= LUNG_LENGTHS_MM[1] else None
 
 
-def _widest_pair(profile: Profile) -> tuple[int, Mask] | None:
-    sections, size = profile.sections, profile.scale.body
-    length, width, angle = principal_axes(sections.moments_mm2)
-    pixel_mm2 = np.prod(profile.pixel_mm) / size**2
+def _widest_pair(curves: BodyCurves) -> tuple[int, Mask] | None:
+    sections, size = curves.sections, curves.scale.body
+    length, width, angle = principal_axes(sections.covariance_mm2)
+    pixel_mm2 = np.prod(curves.pixel_mm) / size**2
     chest_mm2 = sections.main_mm2 / size**2
     shaped = (chest_mm2 > MIN_CHEST_MM2) & (length > MIN_CHEST_ELONGATION * width)
-    chests = np.flatnonzero(shaped & (profile.distances[:, CLASSES.index("chest")] < MAX_CHEST_DISTANCE))
-    holes = sections.main[chests] & (sections.levels[chests] <= 1)
+    chests = np.flatnonzero(shaped & (curves.distances[:, CLASSES.index("chest")] < MAX_CHEST_DISTANCE))
+    holes = sections.main[chests] & (sections.signal[chests] <= 1)
     holes_mm2 = np.count_nonzero(holes, (1, 2)) * pixel_mm2
     best, best_mm2 = None, MIN_LUNGS_MM2
     for rank in np.argsort(-holes_mm2):
         if holes_mm2[rank] <= best_mm2:
             break
         index = int(chests[rank])
-        x, y = profile.offsets_mm(sections.main_centre_mm[index])
+        x, y = curves.offsets_mm(sections.main_centre_mm[index])
         sideways = (x * np.cos(angle[index]) + y * np.sin(angle[index])) / size
-        labels, _ = ndimage.label(holes[rank], IN_PLANE[1])
+        labels, _ = ndimage.label(holes[rank])
         counts = np.bincount(labels.ravel())
         offsets = np.bincount(labels.ravel(), np.abs(sideways).ravel()) / counts
         kept = (counts * pixel_mm2 > MIN_HOLE_MM2) & (offsets > LUNG_OFFSETS_MM[0])
@@ -119,62 +119,62 @@ def _widest_pair(profile: Profile) -> tuple[int, Mask] | None:
             and LUNG_SHARES[0] < area / chest_mm2[index] < LUNG_SHARES[1]
             and MIN_SIDE_SHARE < (sideways[pair] > 0).mean() < 1 - MIN_SIDE_SHARE
             and pair[np.abs(sideways) < LUNG_OFFSETS_MM[0] / 2].sum() * pixel_mm2 < BASE_SHARE * area
-            and _wall(profile, index, pair) > MIN_WALL_CONTRAST * np.median(sections.levels[index][pair])
+            and _wall(curves, index, pair) > MIN_WALL_CONTRAST * np.median(sections.signal[index][pair])
         ):
             best, best_mm2 = (index, pair), area
     return best
 
 
-def _wall(profile: Profile, index: int, lungs: Mask) -> float:
+def _wall(curves: BodyCurves, index: int, lungs: Mask) -> float:
     """The signal of the second ring of pixels around the lungs; the first is partly air."""
-    first = grown(lungs)
-    return max(float(np.median(profile.sections.levels[index][grown(first) & ~first])), 1.0)
+    first = grow(lungs)
+    return max(float(np.median(curves.sections.signal[index][grow(first) & ~first])), 1.0)
 
 
-def _end(profile: Profile, lungs: Lungs, towards: int) -> tuple[float, float] | None:
+def _end(curves: BodyCurves, lungs: Lungs, towards: int) -> tuple[float, float] | None:
     """How the lungs end: their spread there over that at the widest, and the taper's length in mm."""
     widest = lungs.widest
     inner, outer = (
-        profile.falls_to(lungs.area_mm2, share * lungs.area_mm2[widest], widest, towards)
+        curves.falls_to(lungs.area_mm2, share * lungs.area_mm2[widest], widest, towards)
         for share in (1 - TAPER_SHARE, TAPER_SHARE)
     )
     if inner is None or outer is None:
         return None
-    if profile.at(profile.sections.main_mm2, outer) < MIN_CHEST_MM2 * profile.scale.body**2:
+    if curves.at(curves.sections.main_mm2, outer) < MIN_CHEST_MM2 * curves.scale.body**2:
         return None  # the whole body fades here
-    spread = profile.at(lungs.spread_mm, outer) / lungs.spread_mm[widest]
-    return float(spread), abs(outer - inner) / profile.scale.body
+    spread = curves.at(lungs.spread_mm, outer) / lungs.spread_mm[widest]
+    return float(spread), abs(outer - inner) / curves.scale.body
 
 
-def lung_apex(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
+def lung_apex(curves: BodyCurves, lungs: Lungs) -> tuple[Depth | None, bool]:
     """The lungs' upper end, and whether its shape alone shows that it is the apex."""
-    end, size = _end(profile, lungs, -1), profile.scale.body
-    depth = profile.falls_to(lungs.area_mm2, APEX_MM2 * size**2, lungs.widest, -1)
+    end, size = _end(curves, lungs, -1), curves.scale.body
+    depth = curves.falls_to(lungs.area_mm2, APEX_MM2 * size**2, lungs.widest, -1)
     if end is None or end[0] > MIN_BASE_SPREAD:
         return None, False
-    level = None if depth is None else profile.level(depth - APEX_ABOVE_MM * size, APEX_DOUBT_MM)
+    level = None if depth is None else curves.depth(depth - APEX_ABOVE_MM * size, APEX_DOUBT_MM)
     return level, end[0] < MAX_APEX_SPREAD and end[1] > MIN_APEX_TAPER_MM
 
 
-def lung_base(profile: Profile, lungs: Lungs) -> tuple[Level | None, bool]:
+def lung_base(curves: BodyCurves, lungs: Lungs) -> tuple[Depth | None, bool]:
     """The lungs' lower end, and whether its shape alone shows that it is the base."""
-    end, widest = _end(profile, lungs, 1), lungs.widest
-    depth = profile.falls_to(lungs.area_mm2, BASE_SHARE * lungs.area_mm2[widest], widest, 1)
-    if end is None or depth is None or end[0] < MAX_APEX_SPREAD or _ends_in_gas(profile, lungs, depth):
+    end, widest = _end(curves, lungs, 1), lungs.widest
+    depth = curves.falls_to(lungs.area_mm2, BASE_SHARE * lungs.area_mm2[widest], widest, 1)
+    if end is None or depth is None or end[0] < MAX_APEX_SPREAD or _ends_in_gas(curves, lungs, depth):
         return None, False
-    whole = depth - profile.depth_mm[0] > WHOLE_LUNG_MM * profile.scale.body
-    level = profile.level(depth, BASE_DOUBT_MM if whole else CUT_BASE_DOUBT_MM)
+    whole = depth - curves.depth_mm[0] > WHOLE_LUNG_MM * curves.scale.body
+    level = curves.depth(depth, BASE_DOUBT_MM if whole else CUT_BASE_DOUBT_MM)
     return level, end[0] > MIN_BASE_SPREAD and end[1] > MIN_BASE_TAPER_MM
 
 
-def _ends_in_gas(profile: Profile, lungs: Lungs, base_mm: float) -> bool:
+def _ends_in_gas(curves: BodyCurves, lungs: Lungs, base_mm: float) -> bool:
     """A diaphragm thinner than a pixel joins lung and stomach. The area then lingers, or ends in a lump."""
-    lower = profile.between(profile.depth_mm[lungs.widest], base_mm)
+    lower = curves.between(curves.depth_mm[lungs.widest], base_mm)
     shares = lungs.area_mm2[lower] / lungs.area_mm2[lungs.widest]
     lowest = np.minimum.accumulate(shares)
     tail = lowest < 0.5
     return bool(
         (shares - lowest)[tail].max(initial=0) > MAX_REGROWTH
-        or tail.sum() * profile.step_mm > MAX_TAIL_MM * profile.scale.body
-        or profile.at(lungs.core_share, base_mm) > MAX_BASE_CORE
+        or tail.sum() * curves.step_mm > MAX_TAIL_MM * curves.scale.body
+        or curves.at(lungs.core_share, base_mm) > MAX_BASE_CORE
     )

@@ -13,7 +13,7 @@ HEAD_EXPONENT = 0.4  # a one-year-old has half an adult's trunk width, and four 
 
 
 @dataclass(frozen=True)
-class Scale:
+class BodyScale:
     """Lengths as fractions of an adult's."""
 
     body: float = 1.0
@@ -23,10 +23,10 @@ class Scale:
         return float(self.body**HEAD_EXPONENT)
 
 
-def expected_scale(declared: Declared) -> Scale:
+def expected_scale(declared: Declared) -> BodyScale:
     """From the typed age or weight. Where they disagree the larger wins: anonymisers write age 0."""
     weights_kg = [declared.weight_kg] if declared.weight_kg and declared.weight_kg > 0 else []
     if declared.age_years is not None and declared.age_years >= 0:
         weights_kg.append(float(np.interp(declared.age_years, _AGES_YEARS, _WEIGHTS_KG)))
     lightest, adult = _WEIGHTS_KG[0], _WEIGHTS_KG[-1]
-    return Scale(float(np.clip(max(weights_kg, default=adult), lightest, adult) / adult) ** (1 / 3))
+    return BodyScale(float(np.clip(max(weights_kg, default=adult), lightest, adult) / adult) ** (1 / 3))

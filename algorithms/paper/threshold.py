@@ -1,34 +1,5 @@
-"""The grey level that parts tissue from air, from a histogram that grows as slices arrive."""
+"""Moved to algorithms.imaging.tissue."""
 
-import numpy as np
-from numpy.typing import NDArray
+from algorithms.imaging.tissue import histogram, tissue_threshold
 
-from algorithms.geometry import Floats
-
-BINS_PER_OCTAVE = 8  # coarse enough that the threshold soon stops moving, and slices are measured once
-_OCTAVES = 64  # either side of 1: any grey scale that a scanner or a rescale slope gives
-_LEVELS = np.exp2((np.arange(2 * _OCTAVES * BINS_PER_OCTAVE) + 0.5) / BINS_PER_OCTAVE - _OCTAVES)
-TISSUE_RATIO = 0.2  # of the median tissue: above lung, and below suppressed fat
-NOISE_RATIO = 2.8  # of the median air: Rayleigh noise passes it in one pixel of 230
-MAX_RATIO = 0.45  # of the median tissue, however noisy the air
-
-
-def histogram(pixels: Floats) -> NDArray[np.intp]:
-    """Counts in logarithmic bins, of one pixel in four. Histograms of several slices add up."""
-    values = np.clip(pixels[..., ::2, ::2], _LEVELS[0], _LEVELS[-1], dtype=np.float32)
-    bins = ((np.log2(values) + _OCTAVES) * BINS_PER_OCTAVE).astype(np.intp)
-    return np.bincount(bins.ravel(), minlength=len(_LEVELS))
-
-
-def tissue_threshold(counts: NDArray[np.intp]) -> float:
-    """Otsu's split of the square roots tells air from tissue; the threshold follows from their medians.
-
-    The split itself lies too high: it takes suppressed fat and shaded muscle for air.
-    """
-    below = np.cumsum(counts, dtype=float)
-    sums = np.cumsum(counts * np.sqrt(_LEVELS))
-    pairs = below * (below[-1] - below)
-    between = (sums[-1] * below - sums * below[-1]) ** 2 / np.where(pairs > 0, pairs, np.inf)
-    dark = below[between.argmax()]
-    air, tissue = _LEVELS[np.searchsorted(below, [dark / 2, (dark + below[-1]) / 2])]
-    return float(np.clip(NOISE_RATIO * air, TISSUE_RATIO * tissue, MAX_RATIO * tissue))
+__all__ = ["histogram", "tissue_threshold"]

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from algorithms.geometry import Floats
+from algorithms.imaging.averaging import box_average
+from algorithms.imaging.tissue import histogram, tissue_threshold
+from algorithms.paper.curves import BodyCurves
 from algorithms.paper.eigenslices import WINDOW_MM, Eigenslices, thumbnails
 from algorithms.paper.finding import Finding, decide
-from algorithms.paper.profile import Profile
 from algorithms.paper.scale import expected_scale
-from algorithms.paper.sections import Sections, body_centre_mm, measure
-from algorithms.paper.threshold import histogram, tissue_threshold
+from algorithms.paper.sections import SliceShapes, body_centre_mm, measure
 from algorithms.positions import Entry
 from algorithms.result import Declared
 from algorithms.stack import Stack
@@ -53,7 +54,7 @@ class Tracker:
         self._z_mm: Floats = np.empty(0)
         self._slices: list[Floats] = []
         self._counts = histogram(np.empty((0, 0)))
-        self._measured: tuple[float, Sections] | None = None
+        self._measured: tuple[float, SliceShapes] | None = None
 
     def add(self, pixels: Floats, z_mm: ArrayLike) -> None:
         """One slice and its z, or a block `[slice, y, x]` and the z of each."""
@@ -62,18 +63,16 @@ class Tracker:
         if len(heights) != len(self._z_mm) + len(block) or not ((steps > 0).all() or (steps < 0).all()):
             raise ValueError("Each slice needs a z of its own, and z must keep rising or keep falling.")
         across, down = self._merged
-        rows, columns = block.shape[1] // down, block.shape[2] // across
-        if self._slices and self._slices[0].shape != (rows, columns):
+        merged = box_average(block, (down, across))
+        if self._slices and self._slices[0].shape != merged.shape[1:]:
             raise ValueError("All slices must lie on one grid.")
-        cells = block[:, : rows * down, : columns * across].reshape(len(block), rows, down, columns, across)
-        merged = cells.mean((2, 4), dtype=np.float32)
         self._z_mm = heights
         self._slices.extend(merged)
         self._counts += histogram(merged)
 
     def progress(self) -> Progress:
-        profile = self.profile()
-        finding = Finding() if profile is None else decide(profile, self._origin_mm)
+        curves = self.curves()
+        finding = Finding() if curves is None else decide(curves, self._origin_mm)
         if finding.headward is None:
             return Progress(finding, None, False)
         if finding.headward * (self._z_mm[-1] - self._z_mm[0]) < 0:
@@ -81,7 +80,7 @@ class Tracker:
         passed = finding.landmark("neck") or finding.landmark("head_top")
         return Progress(finding, "feet_first", finding.trunk_z_mm is not None and not passed)
 
-    def profile(self) -> Profile | None:
+    def curves(self) -> BodyCurves | None:
         """The curves so far, by rising z; None while the slices are too few or too far apart."""
         if len(self._slices) < MIN_SLICES or min(self._slices[0].shape) < MIN_SIDE:
             return None
@@ -91,10 +90,10 @@ class Tracker:
         if z_mm[0] > z_mm[-1]:
             sections, z_mm = sections.reversed(), z_mm[::-1]
         window_mm = WINDOW_MM * self._scale.head
-        images = thumbnails(sections.levels, self._pixel_mm, body_centre_mm(sections), window_mm)
-        return Profile(z_mm, sections, self._model.distances(images), self._pixel_mm, self._scale)
+        images = thumbnails(sections.signal, self._pixel_mm, body_centre_mm(sections), window_mm)
+        return BodyCurves(z_mm, sections, self._model.distances(images), self._pixel_mm, self._scale)
 
-    def _sections(self) -> Sections:
+    def _sections(self) -> SliceShapes:
         """Only new slices are measured, unless they have moved the threshold."""
         threshold = tissue_threshold(self._counts)
         known = self._measured[1] if self._measured and self._measured[0] == threshold else None

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from algorithms.imaging.components import principal_axes
+from algorithms.imaging.tissue import histogram, tissue_threshold
 from algorithms.paper.scale import expected_scale
-from algorithms.paper.sections import body_centre_mm, hull, measure, principal_axes
-from algorithms.paper.threshold import histogram, tissue_threshold
+from algorithms.paper.sections import body_centre_mm, hull, measure
 from algorithms.result import Declared
 
 Y, X = np.indices((64, 64)) * 5.0
@@ -54,7 +55,7 @@ def test_main_part_leaves_the_arm_out():
 
 def test_axes_of_an_ellipse():
     sections = measured(np.hypot((X - 160) / 60, (Y - 160) / 120) < 1)
-    length, width, angle = np.ravel(principal_axes(sections.moments_mm2))
+    length, width, angle = np.ravel(principal_axes(sections.covariance_mm2))
     assert (length, width, abs(angle)) == pytest.approx((240, 120, np.pi / 2), rel=0.02)
 
 

@@ -5,33 +5,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from algorithms.geometry import Floats, Mask
-from algorithms.paper.scale import Scale
-from algorithms.paper.sections import Sections
+from algorithms.paper.scale import BodyScale
+from algorithms.paper.sections import SliceShapes
 
 
 @dataclass(frozen=True)
-class Level:
+class Depth:
+    """How far along the supposed body something lies."""
+
     depth_mm: float
     uncertainty_mm: float  #: half the width of a 95 % interval
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class BodyCurves:
     """Slices in order of `depth_mm`, which grows from the supposed head to the supposed feet."""
 
     depth_mm: Floats
-    sections: Sections
+    sections: SliceShapes
     distances: Floats  #: to the eigenslice classes
     pixel_mm: tuple[float, float]
-    scale: Scale
+    scale: BodyScale
 
     @property
     def step_mm(self) -> float:
         return float(np.ptp(self.depth_mm) / (len(self.depth_mm) - 1))
 
-    def reversed(self) -> "Profile":
+    def reversed(self) -> "BodyCurves":
         """The opposite supposition."""
-        return Profile(
+        return BodyCurves(
             -self.depth_mm[::-1], self.sections.reversed(), self.distances[::-1], self.pixel_mm, self.scale
         )
 
@@ -58,6 +60,6 @@ class Profile:
         rows, columns = np.indices(self.sections.main.shape[1:])
         return columns * self.pixel_mm[0] - centre_mm[0], rows * self.pixel_mm[1] - centre_mm[1]
 
-    def level(self, depth_mm: float, doubt_mm: float) -> Level:
-        """A level whose own doubt is joined with that of the slice spacing."""
-        return Level(depth_mm, float(np.hypot(doubt_mm, self.step_mm / 2)))
+    def depth(self, depth_mm: float, doubt_mm: float) -> Depth:
+        """A depth whose own doubt is joined with that of the slice spacing."""
+        return Depth(depth_mm, float(np.hypot(doubt_mm, self.step_mm / 2)))
