@@ -3,6 +3,7 @@
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http.client import responses
 from typing import Any
 
 import requests
@@ -11,10 +12,9 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from plugin.config import Destination
-from plugin.node.deliver.replies import NoAnswer, Unavailable, quoting
-from plugin.node.tls import describe_failure
+from plugin.node.deliver.replies import NoAnswer, Unavailable
+from plugin.node.sockets import CONNECT_S, describe_failure
 
-CONNECT_S = 10.0
 MAX_RETRY_AFTER_S = 3600.0  # a peer's mistaken date must not stop a queue for good
 
 
@@ -49,6 +49,7 @@ class Session(requests.Session):
 def dicomweb_session(peer: Destination, context: ssl.SSLContext) -> Session:
     """Make a session that carries the peer's token or password."""
     session = Session(context, peer.timeout_s)
+    session.headers["Accept"] = "application/dicom+json"
     if peer.token:
         session.headers["Authorization"] = f"Bearer {peer.token.get_secret_value()}"
     if peer.username and peer.password:
@@ -71,8 +72,15 @@ def reaching() -> Iterator[None]:
 
 
 def status_line(answer: requests.Response) -> str:
-    """Quote the status with the peer's reason phrase."""
-    return quoting(f"HTTP {answer.status_code}", answer.reason)
+    """Name the status with the standard's phrase, which unlike the peer's own is fit for the log."""
+    return f"HTTP {answer.status_code} {responses.get(answer.status_code, '')}".strip()
+
+
+def words_of(answer: requests.Response) -> str:
+    """Return the peer's own explanation of a failure, unless it is dressed as a web page."""
+    if answer.content and not _is_web_page(answer):
+        return " ".join(answer.content[:4096].decode(errors="replace").split())
+    return "" if answer.reason == responses.get(answer.status_code) else answer.reason or ""
 
 
 def retry_after_s(answer: requests.Response) -> float | None:
@@ -82,6 +90,14 @@ def retry_after_s(answer: requests.Response) -> float | None:
     return None
 
 
-def turned_away(answer: requests.Response) -> Unavailable:
-    """Describe a status that speaks of the service, not of what was sent."""
-    return Unavailable(status_line(answer), reached=True, retry_after_s=retry_after_s(answer))
+def expect_success(answer: requests.Response) -> None:
+    """Raise Unavailable unless this is a DICOMweb service's answer with a status of success."""
+    if not 200 <= answer.status_code < 300:
+        pause_s = retry_after_s(answer)
+        raise Unavailable(status_line(answer), words_of(answer), reached=True, retry_after_s=pause_s)
+    if _is_web_page(answer) and answer.content:
+        raise Unavailable("it answers with a web page (a login?), not as a DICOMweb service", reached=True)
+
+
+def _is_web_page(answer: requests.Response) -> bool:
+    return "html" in answer.headers.get("Content-Type", "")

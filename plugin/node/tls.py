@@ -23,24 +23,20 @@ def _load_identity(context: ssl.SSLContext, tls: ClientTls | ServerTls, key: str
             context.load_cert_chain(tls.certificate, tls.key, password="")  # else OpenSSL prompts for one
 
 
-def describe_failure(error: BaseException) -> str:
-    """Say why a connection failed, in OpenSSL's or the system's words."""
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"TLS: the peer's certificate is not trusted: {error.verify_message}"
-    if isinstance(error, ssl.SSLError):
-        return f"TLS: {(error.reason or 'failed').lower().replace('_', ' ')}"
-    if isinstance(error, TimeoutError):
-        return "no connection: timed out"
-    return (
-        f"no connection: {error.strerror}"
-        if isinstance(error, OSError) and error.strerror
-        else "no connection"
-    )
+def _trust_alike(context: ssl.SSLContext) -> None:
+    """Give every Python the same rules, for 3.13 changed both of these defaults.
+
+    An intermediate authority may stand alone in `ca`, and an authority made by a plain `openssl req -x509`,
+    which has no Key Usage, is good.
+    """
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
 
 
 def server_context(tls: ServerTls, key: str) -> ssl.SSLContext:
-    """`key` names the table in messages."""
+    """Make the context for a port of ours. `key` names the table in messages."""
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    _trust_alike(context)
     _load_identity(context, tls, key)
     if isinstance(tls, ListenTls):
         context.verify_mode = ssl.CERT_REQUIRED
@@ -50,8 +46,9 @@ def server_context(tls: ServerTls, key: str) -> ssl.SSLContext:
 
 
 def client_context(tls: ClientTls, key: str) -> ssl.SSLContext:
-    """Checks the peer's certificate and host name."""
+    """Make the context for calling a peer, whose certificate and host name are checked."""
     with _loading(f"{key}.ca", "PEM certificates"):
         context = ssl.create_default_context(cafile=tls.ca)
+    _trust_alike(context)
     _load_identity(context, tls, key)
     return context

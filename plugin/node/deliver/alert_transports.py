@@ -57,7 +57,7 @@ class _Webhook:
         if 200 <= answer.status_code < 300:
             return DELIVERED
         disposition = Disposition.REFUSED if answer.status_code in _ABOUT_THE_ALERT else Disposition.RETRY
-        return Reply(disposition, status_line(answer), retry_after_s(answer))
+        return Reply(disposition, status_line(answer), retry_after_s=retry_after_s(answer))
 
 
 class _Apprise:

@@ -5,10 +5,7 @@ from enum import Enum, auto
 
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
-MAX_WORDS = 200  # characters of a peer's own text that are kept
-
-PROCESSING_FAILURE, _DUPLICATE, _CLASS_NOT_SUPPORTED = 0x0110, 0x0111, 0x0122
-_BUSY = (0x0210, 0x0213)  # duplicate invocation, resource limitation; A7xx says the same
+MAX_WORDS = 200  # characters of a peer's own text that are shown
 
 
 class Disposition(Enum):
@@ -17,23 +14,47 @@ class Disposition(Enum):
     UNEXPLAINED = auto()  #: the peer or the object may be at fault: try its other form, or else retry
     REFUSED = auto()  #: sending this object again will not help
     CLASS_REFUSED = auto()  #: the peer takes no object of this SOP class
+    UNCONFIRMED = auto()  #: the peer may have it, and will never say: send no other form, and tell a person
+
+
+PROCESSING_FAILURE, DUPLICATE = 0x0110, 0x0111
+#: Every other failure is a refusal for good, except A7xx, which means that resources are short.
+_FAILURES = {
+    PROCESSING_FAILURE: Disposition.UNEXPLAINED,
+    0x0122: Disposition.CLASS_REFUSED,
+    0x0210: Disposition.RETRY,  # duplicate invocation
+    0x0213: Disposition.RETRY,  # resource limitation
+    0xB00F: Disposition.RETRY,  # 45071 from Azure's DICOM service: another request is writing this object
+}
 
 
 @dataclass(frozen=True)
 class Reply:
     disposition: Disposition
-    cause: str | None = None  #: for people, with the peer's own words; None if delivered
+    summary: str | None = None  #: why it is not delivered, fit for the log
+    words: str = ""  #: the peer's own free text, which may name a patient
     retry_after_s: float | None = None  #: if the peer asked for a pause
+
+    @property
+    def cause(self) -> str | None:
+        """Why it is not delivered, with the peer's words: for the page and `status`, not for the log."""
+        return self.summary and quoting(self.summary, self.words)
 
 
 DELIVERED = Reply(Disposition.DELIVERED)
 
 
 class Unavailable(Exception):
-    """The peer as a whole takes nothing at present. No object is to blame, and the text gives the cause."""
+    """The peer as a whole takes nothing at present, and no object is to blame.
 
-    def __init__(self, cause: str, *, reached: bool = False, retry_after_s: float | None = None) -> None:
-        super().__init__(cause)
+    As in a Reply, `summary` is fit for the log, and the exception's text adds the peer's own words.
+    """
+
+    def __init__(
+        self, summary: str, words: str = "", *, reached: bool = False, retry_after_s: float | None = None
+    ) -> None:
+        super().__init__(quoting(summary, words))
+        self.summary = summary
         self.reached = reached  #: it answered, as with a rejection or HTTP 401
         self.retry_after_s = retry_after_s
 
@@ -42,31 +63,22 @@ class NoAnswer(Unavailable):
     """The peer broke off or fell silent over an object, which may or may not be the cause."""
 
 
-def quoting(cause: str, words: object) -> str:
-    """Append a peer's own words to a cause, as one short printable line."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in str(words or "")).split())
-    return f"{cause}: {line[:MAX_WORDS]}" if line else cause
+def quoting(summary: str, words: str) -> str:
+    """Append a peer's own words, as one short printable line."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in words[:MAX_WORDS]).split())
+    return f'{summary} ("{line}")' if line else summary
 
 
-def reply_to_status(status: int, comment: object = None) -> Reply:
-    """Interpret a C-STORE status (PS3.4 table B.2-1, PS3.7 annex C)."""
+def reply_to_status(status: int, comment: str = "") -> Reply:
+    """Interpret a C-STORE status (PS3.4 table B.2-1, PS3.7 annex C). A warning means that it is stored."""
     category, _ = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", ""))
-    if category in ("Success", "Warning") or status >> 12 == 0xB:
+    if category in ("Success", "Warning") or status >> 12 == 0xB or status == DUPLICATE:
         return DELIVERED
     return reply_to_failure(status, comment)
 
 
-def reply_to_failure(status: int, comment: object = None) -> Reply:
+def reply_to_failure(status: int, comment: str = "") -> Reply:
     """Interpret the code of an object that the peer says it has not stored, whatever the code's category."""
-    if status == _DUPLICATE:
-        return DELIVERED
-    if status >> 8 == 0xA7 or status in _BUSY:
-        disposition = Disposition.RETRY
-    elif status == PROCESSING_FAILURE:
-        disposition = Disposition.UNEXPLAINED
-    elif status == _CLASS_NOT_SUPPORTED:
-        disposition = Disposition.CLASS_REFUSED
-    else:
-        disposition = Disposition.REFUSED
+    disposition = Disposition.RETRY if status >> 8 == 0xA7 else _FAILURES.get(status, Disposition.REFUSED)
     _, meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", ""))
-    return Reply(disposition, quoting(f"status {status:04X} {meaning}".strip(), comment))
+    return Reply(disposition, f"status {status:04X} {meaning}".strip(), comment)

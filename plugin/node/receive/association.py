@@ -1,7 +1,6 @@
 """One connection from a sender, from its association request to its end."""
 
 import asyncio
-import socket
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -10,10 +9,10 @@ from plugin.node.receive import protocol
 from plugin.node.receive.intake import Arrival, Ending, Fate, Incoming, Receive, Refusal
 from plugin.node.receive.negotiation import VERIFICATION, Proposal
 from plugin.node.receive.protocol import Command, Fragment, ProtocolError, Status
+from plugin.node.sockets import acknowledge_at_once
 
 WRITE_BYTES = 1 << 20  # of an object, gathered in memory between writes
 OVERRUN_BYTES = 64 << 20  # a status must wait for the last fragment; so far past a refusal, abort instead
-_QUICKACK = getattr(socket, "TCP_QUICKACK", None)  # Linux only
 
 
 class Channel:
@@ -42,9 +41,8 @@ class Channel:
             await self._writer.drain()
 
     def _acknowledge_at_once(self) -> None:
-        """A sender with Nagle's algorithm waits 40 ms on each delayed ACK. Linux keeps resetting this."""
-        if _QUICKACK and not self._writer.is_closing():
-            self._socket.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+        if not self._writer.is_closing():
+            acknowledge_at_once(self._socket)
 
 
 @dataclass

@@ -14,7 +14,8 @@ from plugin.node.receive import protocol
 from plugin.node.receive.association import Association, Channel
 from plugin.node.receive.intake import Ending, Receive, Visit
 from plugin.node.receive.negotiation import Proposal, Rejection, read_proposal, rejection_of
-from plugin.node.tls import describe_failure, server_context
+from plugin.node.sockets import describe_failure
+from plugin.node.tls import server_context
 
 REQUEST_S = 10.0  # for the TLS handshake, and again for the association request
 MAX_REQUEST_BYTES = 256 << 10  # 128 contexts with 50 transfer syntaxes each take 170 kB

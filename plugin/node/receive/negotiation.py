@@ -19,7 +19,8 @@ from pynetdicom.presentation import PresentationContext
 from dicom_io.reading import MR_IMAGE_CLASSES
 from plugin.config import Listen
 from plugin.node.identity import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
-from plugin.node.receive.protocol import MAX_PDU_BYTES, PDU_HEADER, ProtocolError
+from plugin.node.items import tidy
+from plugin.node.receive.protocol import ASSOCIATE_RJ, MAX_PDU_BYTES, PDU_HEADER, ProtocolError
 
 APPLICATION_CONTEXT = uid.UID("1.2.840.10008.3.1.1.1")
 
@@ -54,7 +55,7 @@ class Rejection(Enum):
 
     @property
     def pdu(self) -> bytes:
-        return PDU_HEADER.pack(3, 4) + bytes([0, *self.value])
+        return PDU_HEADER.pack(ASSOCIATE_RJ, 4) + bytes([0, *self.value])
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Proposal:
 def read_proposal(pdu: bytes) -> Proposal:
     try:
         request = A_ASSOCIATE_RQ()
-        request.decode(pdu)
+        request.decode(tidy(pdu))
         offers = request.presentation_context
         if len({offer.presentation_context_id for offer in offers}) != len(offers):
             raise ValueError("a presentation context ID is used twice")

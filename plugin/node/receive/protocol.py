@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-ASSOCIATE_RQ, P_DATA, RELEASE_RQ, ABORT = 1, 4, 5, 7
+ASSOCIATE_RQ, ASSOCIATE_AC, ASSOCIATE_RJ, P_DATA, RELEASE_RQ, RELEASE_RP, ABORT = range(1, 8)
 PDU_HEADER = struct.Struct(">BxL")  #: type, length
-RELEASE_RP_PDU = PDU_HEADER.pack(6, 4) + bytes(4)
+RELEASE_RP_PDU = PDU_HEADER.pack(RELEASE_RP, 4) + bytes(4)
 ABORT_PDU = PDU_HEADER.pack(ABORT, 4) + bytes([0, 0, 2, 0])  # by the service provider, no reason given
 
 MAX_PDU_BYTES = 1 << 20  # announced to the sender; an 8 MB frame takes eight

@@ -1,0 +1,27 @@
+"""What every connection to or from a peer shares."""
+
+import socket
+import ssl
+
+CONNECT_S = 10.0  # a peer that is there answers well within this, however long it may take to store
+
+_QUICKACK = getattr(socket, "TCP_QUICKACK", None)  # Linux only
+
+
+def acknowledge_at_once(connection: socket.socket) -> None:
+    """Spare a peer with Nagle's algorithm its 40 ms wait for each delayed ACK. Linux keeps resetting this."""
+    if _QUICKACK:
+        connection.setsockopt(socket.IPPROTO_TCP, _QUICKACK, 1)
+
+
+def describe_failure(error: BaseException) -> str:
+    """Say why a connection failed, in OpenSSL's or the system's words."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"TLS: the peer's certificate is not trusted: {error.verify_message}"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS: {(error.reason or 'failed').lower().replace('_', ' ')}"
+    if isinstance(error, TimeoutError):
+        return "no connection: timed out"
+    if isinstance(error, OSError) and error.strerror:
+        return f"no connection: {error.strerror}"
+    return "no connection"
