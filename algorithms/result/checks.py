@@ -22,8 +22,9 @@ class Declared:
     age_years: float | None = None
     weight_kg: float | None = None
     height_m: float | None = None
-    body_part: str | None = None  #: the term, as it is shown
+    body_part: str | None = None  #: Body Part Examined in capitals, or else `anatomic_region`
     quadruped: bool = False  #: Anatomical Orientation Type names an animal's axes
+    anatomic_region: str | None = None  #: the Anatomic Region Sequence's code in words, in capitals
 
 
 @dataclass(frozen=True)

@@ -4,68 +4,105 @@ import re
 from datetime import date, datetime, time
 from functools import lru_cache
 
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
 from algorithms.result import Declared
 from dicom_io.reading.elements import Elements
+from dicom_io.reading.values import item, number, text
 
 MAX_AGE_YEARS = 120  # anonymisers leave greater ages, and birth dates in the year 1
-WEIGHT_KG = (0.2, 700.0)
-HEIGHT_M = (0.2, 2.8)
+GROWN_YEARS = 18.0
+SAME_AGE_RATIO = 2.5  # "001Y" holds until the second birthday
+CENTIMETRES_FROM = 10.0  # a greater size was typed in centimetres
+MAX_TERM_LENGTH = 64  # of a Code Meaning; Body Part Examined has 16
 _DAYS = {"D": 1.0, "W": 7.0, "M": 365.25 / 12, "Y": 365.25}
 
 
-def read_declared(header: Elements) -> Declared:
-    """Values that no patient can have count as not typed."""
-    size = header.number("PatientSize")
-    if size and size > 10:
-        size /= 100  # typed in centimetres
+def _as_dataset(header: Dataset | Elements) -> Dataset:
+    return header if isinstance(header, Dataset) else Dataset(dict(header._by_tag))  # type: ignore[arg-type]
+
+
+def read_declared(header: Dataset | Elements) -> Declared:
+    """The typed values, however implausible. Zero is what consoles send for an empty field."""
+    header = _as_dataset(header)
+    weight, size = (max(number(header, keyword) or 0, 0) for keyword in ("PatientWeight", "PatientSize"))
+    region = _anatomic_region(header)
     return Declared(
-        position=header.text("PatientPosition").upper() or None,
+        position=text(header, "PatientPosition").upper() or None,
         age_years=_age_years(header),
-        weight_kg=_within(header.number("PatientWeight"), WEIGHT_KG),
-        height_m=_within(size, HEIGHT_M),
+        weight_kg=weight or None,
+        height_m=(size / 100 if size > CENTIMETRES_FROM else size) or None,
+        body_part=_term(text(header, "BodyPartExamined")) or region,
+        anatomic_region=region,
+        quadruped=text(header, "AnatomicalOrientationType").upper() == "QUADRUPED",
     )
 
 
-def _within(value: float | None, limits: tuple[float, float]) -> float | None:
-    return value if value is not None and limits[0] <= value <= limits[1] else None
+def _anatomic_region(header: Dataset) -> str | None:
+    """The standard's own words for the code, since a scanner may give its meaning in any language."""
+    shared = item(header, "SharedFunctionalGroupsSequence")
+    first_frame = item(header, "PerFrameFunctionalGroupsSequence")
+    holders = [header, *(item(groups, "FrameAnatomySequence") for groups in (shared, first_frame) if groups)]
+    region = next(filter(None, (item(each, "AnatomicRegionSequence") for each in holders if each)), None)
+    if region is None:
+        return None
+    code = Code(
+        text(region, "CodeValue"), text(region, "CodingSchemeDesignator"), text(region, "CodeMeaning")
+    )
+    return _term(next((known for known in codes.CID4030.concepts.values() if known == code), code).meaning)
 
 
-def _age_years(header: Elements) -> float | None:
+def _term(value: str) -> str | None:
+    return " ".join(value.upper().split())[:MAX_TERM_LENGTH] or None
+
+
+def _age_years(header: Dataset) -> float | None:
+    """From Patient's Age, else from the birth date. None where only one of them makes a small child."""
     ages_days = []
-    # "000Y" is what scanners write when no age was typed.
-    if (age := re.fullmatch(r"(\d{1,3})([DWMY])", header.text("PatientAge"))) and age[0] != "000Y":
+    if age := re.fullmatch(r"(\d{1,3})([DWMY])", text(header, "PatientAge")):
         ages_days.append(int(age[1]) * _DAYS[age[2]])
-    born, scanned = _date(header.text("PatientBirthDate")), _day(header)
+    born, scanned = parse_date(text(header, "PatientBirthDate")), _day(header)
     if born and scanned:
         ages_days.append((scanned - born).days)
-    return next((days / _DAYS["Y"] for days in ages_days if 0 <= days <= MAX_AGE_YEARS * _DAYS["Y"]), None)
+    # An age of zero is what scanners write when none was typed.
+    ages = [years for days in ages_days if 0 < (years := days / _DAYS["Y"]) <= MAX_AGE_YEARS]
+    if not ages or min(max(ages), GROWN_YEARS) > SAME_AGE_RATIO * min(ages):
+        return None
+    return ages[0]
 
 
-def acquired_at(header: Elements) -> str | None:
-    moment = header.text("AcquisitionDateTime")
+def acquired_at(header: Dataset | Elements) -> str | None:
+    """When the image was acquired, in ISO 8601 on the scanner's clock; in the year 1 without a valid date."""
+    header = _as_dataset(header)
+    moment = text(header, "AcquisitionDateTime")
     clock = (
-        _time(moment[8:]) or _time(header.text("AcquisitionTime")) or _time(header.text("SeriesTime"))
-    ) or _time(header.text("ContentTime"))
+        _time(moment[8:]) or _time(text(header, "AcquisitionTime")) or _time(text(header, "SeriesTime"))
+    ) or _time(text(header, "ContentTime"))
     if clock is None:
         return None
-    return datetime.combine(_date(moment[:8]) or _day(header) or date.min, clock).isoformat()
+    return datetime.combine(parse_date(moment[:8]) or _day(header) or date.min, clock).isoformat()
 
 
-def _day(header: Elements) -> date | None:
-    dates = (_date(header.text(f"{name}Date")) for name in ("Acquisition", "Series", "Content", "Study"))
+def _day(header: Dataset) -> date | None:
+    dates = (
+        parse_date(text(header, f"{name}Date")) for name in ("Acquisition", "Series", "Content", "Study")
+    )
     return next(filter(None, dates), None)
 
 
 @lru_cache(maxsize=64)
-def _date(text: str) -> date | None:
+def parse_date(value: str) -> date | None:
+    """A DICOM date, also in the old form with dots. None if it is invalid."""
     try:
-        return date.fromisoformat(text.replace(".", "-"))
+        return date.fromisoformat(value.replace(".", "-"))
     except ValueError:
         return None
 
 
-def _time(text: str) -> time | None:
+def _time(value: str) -> time | None:
     """To the second. Midnight exactly is what anonymisers leave, so it counts as unknown."""
-    match = re.match(r"([01]\d|2[0-3]):?([0-5]\d):?([0-5]\d)?", text)
+    match = re.match(r"([01]\d|2[0-3]):?([0-5]\d):?([0-5]\d)?", value)
     clock = match and time(int(match[1]), int(match[2]), int(match[3] or 0))
     return None if clock == time.min else clock
