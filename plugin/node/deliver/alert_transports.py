@@ -1,14 +1,19 @@
 """The way to one alert's address: a JSON webhook, or any other service through Apprise."""
 
+import logging
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlsplit
 
 from plugin.config import ClientTls, ConfigError, is_loopback
 from plugin.node.deliver.replies import DELIVERED, Disposition, Reply, Unavailable
 from plugin.node.http import Session, reaching, retry_after_s, status_line
 from plugin.node.tls import client_context
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
 
 TIMEOUT_S = 5.0  # an alert is soon stale, and the next one waits behind it
 _ABOUT_THE_ALERT = (400, 413, 415, 422)
@@ -70,13 +75,47 @@ class _Apprise:
             ) from None
         if tls:
             raise ConfigError(f"{key}.tls goes with an https:// url only")
+        apprise.logger.propagate = False  # its lines may quote the URL
+        apprise.logger.addHandler(_COMPLAINTS)
         service = apprise.Apprise.instantiate(url)
         if service is None:
             raise ConfigError(f"{key}.url: Apprise does not understand it")
+        if not _is_private(service):
+            raise ConfigError(
+                f"{key}.url: to leave this machine it needs TLS with a checked certificate, as in mailtos://"
+            )
+        service.redirects = False
         self.address = f"{urlsplit(url).scheme}://"
-        self._service = apprise.Apprise(service)
+        self._apprise = apprise.Apprise(service)
 
     def send(self, message: AlertMessage) -> Reply:
-        if self._service.notify(title=message.title, body=message.text):
+        _COMPLAINTS.latest.text = ""
+        if self._apprise.notify(message.text, message.title, body_format="text"):
             return DELIVERED
-        return Reply(Disposition.RETRY, "Apprise could not send it")
+        return Reply(Disposition.RETRY, "Apprise could not send it", _COMPLAINTS.latest.text)
+
+
+def _is_private(service: "NotifyBase") -> bool:
+    """Tell whether an Apprise service stays on this machine or uses TLS."""
+    host = getattr(service, "smtp_host", None) or service.host
+    if not service.protocol:  # a hosted service, which has HTTPS alone; its "host" is a part of a token
+        encrypted = True
+    elif is_loopback(host.strip("[]")) or not (host or service.secure_protocol):  # or syslog and the like
+        return True
+    else:
+        encrypted = bool(service.secure) and getattr(service, "secure_mode", None) != "insecure"
+    return encrypted and bool(service.verify_certificate)
+
+
+class _Complaints(logging.Handler):
+    """Keeps each thread's last warning, since Apprise gives the cause of a failure only to its log."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.latest = threading.local()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.latest.text = record.getMessage()
+
+
+_COMPLAINTS = _Complaints()

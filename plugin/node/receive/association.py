@@ -71,7 +71,7 @@ class Association:
         return self._message is None
 
     async def run(self, stopping: asyncio.Event) -> Ending:
-        """Returns how the association ended."""
+        """Serve requests until the association ends."""
         try:
             await self._channel.write(self._proposal.acceptance_pdu, self._idle_s)
             while not (stopping.is_set() and self.between_messages):

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import logging
+import math
 import os
 import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from plugin.config import Limits, Listen
 from plugin.node.receive import protocol
@@ -20,6 +22,9 @@ from plugin.node.tls import server_context
 REQUEST_S = 10.0  # for the TLS handshake, and again for the association request
 MAX_REQUEST_BYTES = 256 << 10  # 128 contexts with 50 transfer syntaxes each take 170 kB
 MAX_UNASSOCIATED = 128  # beyond this many silent connections, the oldest makes room
+ACCEPTS_AT_ONCE = 32  # few, so that the oldest are closed long before the descriptors run out
+BACKLOG = 1024  # connections that wait in the kernel, where they cost no descriptor
+WARN_EVERY_S = 60.0
 DISK_THREADS = 4
 DRAIN_S = 5.0  # for objects in transit when the node is told to stop
 
@@ -38,20 +43,25 @@ class Listener:
         self._associations: dict[asyncio.Task[None], Association] = {}
         self._stopping = asyncio.Event()
         self._loop = asyncio.new_event_loop()
+        self._warned_at_s = -math.inf
+        self._loop.set_exception_handler(self._loop_failed)
         self._loop.set_default_executor(ThreadPoolExecutor(DISK_THREADS, "disk"))
         self.thread = threading.Thread(target=self._loop.run_forever, name="listener", daemon=True)
         self.thread.start()
-        opening = asyncio.start_server(self._connected, listen.host, listen.port, backlog=1024)
+        opening = asyncio.start_server(self._connected, listen.host, listen.port, backlog=ACCEPTS_AT_ONCE)
         try:
             self._server = asyncio.run_coroutine_threadsafe(opening, self._loop).result()
         except OSError as error:
             self._close_loop()
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise OSError(f"listen: cannot use {listen.host} port {listen.port}: {cause}") from None
+        for listening in self._server.sockets:  # asyncio uses its one number for both
+            with listening.dup() as same:
+                same.listen(BACKLOG)
         self.port: int = self._server.sockets[0].getsockname()[1]
 
     def stop(self) -> None:
-        """Takes no more connections, and lets objects in transit finish."""
+        """Take no more connections, and let objects in transit finish."""
         asyncio.run_coroutine_threadsafe(self._drain(), self._loop).result()
         self._close_loop()
 
@@ -82,6 +92,19 @@ class Listener:
             oldest = next(iter(self._unassociated))
             del self._unassociated[oldest]
             oldest.cancel()
+            self._warn(f"Over {MAX_UNASSOCIATED} connections have made no request, so the oldest are closed")
+
+    def _loop_failed(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        if isinstance(error := context.get("exception"), OSError):  # as when the descriptors have run out
+            self._warn(f"A connection could not be taken: {error.strerror}")
+        else:
+            loop.default_exception_handler(context)
+
+    def _warn(self, text: str) -> None:
+        """Log one line for a flood of connections, not one for each."""
+        if self._loop.time() - self._warned_at_s > WARN_EVERY_S:
+            self._warned_at_s = self._loop.time()
+            log.warning("%s", text)
 
     def _ended(self, task: asyncio.Task[None], writer: asyncio.StreamWriter) -> None:
         self._tasks.discard(task)

@@ -16,7 +16,7 @@ from pynetdicom.pdu_primitives import (
 )
 from pynetdicom.presentation import PresentationContext
 
-from dicom_io.reading import MR_IMAGE_CLASSES
+from dicom_io.reading import CODECS, MR_IMAGE_CLASSES
 from plugin.config import Listen
 from plugin.node.identity import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
 from plugin.node.items import tidy
@@ -25,21 +25,14 @@ from plugin.node.receive.protocol import ASSOCIATE_RJ, MAX_PDU_BYTES, PDU_HEADER
 APPLICATION_CONTEXT = uid.UID("1.2.840.10008.3.1.1.1")
 
 VERIFICATION = "1.2.840.10008.1.1"
+_MAY_BE_LOSSY = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless, uid.JPEG2000, uid.HTJ2K}
 #: Transfer syntaxes for MR images, the best rank first. Within a rank the sender's order wins: it knows
 #: how its files are encoded. Implicit VR loses the types of private elements, and lossy coding loses more.
 TRANSFER_SYNTAX_RANKS = (
-    (
-        uid.ExplicitVRLittleEndian,
-        uid.DeflatedExplicitVRLittleEndian,
-        uid.RLELossless,
-        uid.JPEGLossless,
-        uid.JPEGLosslessSV1,
-        uid.JPEGLSLossless,
-        uid.JPEG2000Lossless,
-    ),
+    (uid.ExplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, *(set(CODECS) - _MAY_BE_LOSSY)),
     (uid.ExplicitVRBigEndian,),
     (uid.ImplicitVRLittleEndian,),
-    (uid.JPEG2000, uid.JPEGLSNearLossless, uid.JPEGBaseline8Bit),
+    tuple(_MAY_BE_LOSSY.intersection(CODECS)),
 )
 _ACCEPTED, _UNKNOWN_CLASS, _UNKNOWN_SYNTAXES = 0, 3, 4
 
