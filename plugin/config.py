@@ -5,13 +5,15 @@ import ipaddress
 import re
 import tomllib
 from collections import Counter
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     IPvAnyNetwork,
@@ -22,12 +24,23 @@ from pydantic import (
     model_validator,
 )
 
+from algorithms.result import COIL_LENGTHS_MM, BodyOptions, Verdict
 from dicom_io.reading import LocalizerRule
 from dicom_io.reading.limits import MAX_FRAMES
+from dicom_io.writing import DEFAULT_OBJECTS, ObjectKind
 
 
 class ConfigError(Exception):
     """The file cannot be used. Each line of the message names a key and its fault."""
+
+
+class Event(StrEnum):
+    """What an alert tells."""
+
+    CHECK = "check"  #: the images contradict a typed value
+    CLEARED = "cleared"  #: a repeat has confirmed the entry, or more images have withdrawn the alarm
+    ENTRY = "entry"  #: a pre-scan has shown whether the head or the feet went in first
+    NECK_AHEAD = "neck_ahead"  #: the neck of a patient who goes in feet first is about to arrive
 
 
 def is_loopback(host: str) -> bool:
@@ -54,6 +67,21 @@ def _host(text: str) -> str:
     return host
 
 
+def _http_root(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be like https://host.example.org/path")
+    if parts.username or parts.query or parts.fragment:
+        raise ValueError("must hold no user, password or query")
+    return parts.geturl().rstrip("/")
+
+
+def _filled(value: object) -> object:
+    if value == [] or (isinstance(value, str) and not value.strip()):
+        raise ValueError("must not be empty; fill it in, or remove the key")
+    return value
+
+
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path.cwd()
     try:
@@ -73,10 +101,14 @@ def _existing(path: Path) -> Path:
 AETitle = Annotated[str, AfterValidator(_ae_title)]
 Host = Annotated[str, AfterValidator(_host)]
 Port = Annotated[int, Field(ge=0, le=65535, strict=True)]  #: 0 lets the system choose
-Location = Annotated[Path, AfterValidator(_beside_the_file)]
+Filled = BeforeValidator(_filled)
+Name = Annotated[str, Filled]
+Secret = Annotated[SecretStr, Filled]
+Location = Annotated[Path, Filled, AfterValidator(_beside_the_file)]
 Existing = Annotated[Location, AfterValidator(_existing)]
 Amount = Annotated[float, Field(gt=0, le=1e9, strict=True)]
 Count = Annotated[int, Field(gt=0, strict=True)]
+CoilLength = Annotated[float, Field(ge=COIL_LENGTHS_MM[0], le=COIL_LENGTHS_MM[1], strict=True)]
 
 
 class _Table(BaseModel):
@@ -147,23 +179,17 @@ class Destination(_Table):
     ae_title: AETitle | None = None
     host: Host | None = None
     port: Annotated[Port, Field(ge=1)] | None = None
-    url: str | None = None
+    url: Annotated[str, AfterValidator(_http_root)] | None = None
     username: str | None = None
-    password: SecretStr | None = None
-    token: SecretStr | None = None
+    password: Secret | None = None
+    token: Secret | None = None
     tls: ClientTls | None = None
     callers: tuple[AETitle, ...] = ()  #: empty takes the results of every caller
+    scanners: tuple[Name, ...] = ()  #: Station Names; empty takes the results of every scanner
+    objects: Annotated[frozenset[ObjectKind], Filled] = DEFAULT_OBJECTS
+    verdicts: Annotated[frozenset[Verdict], Filled] = frozenset(Verdict)
+    plain_report: bool = False  #: Comprehensive SR in place of Comprehensive 3D SR
     timeout_s: Amount = 30.0
-
-    @field_validator("url")
-    @classmethod
-    def _http(cls, url: str) -> str:
-        parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("must be like https://pacs.example.org/dicom-web")
-        if parts.username or parts.query or parts.fragment:
-            raise ValueError("must hold no user, password or query; use username and password, or token")
-        return parts.geturl().rstrip("/")
 
     @model_validator(mode="after")
     def _one_protocol(self) -> Self:
@@ -189,12 +215,23 @@ class Destination(_Table):
         return self.url or f"{self.ae_title}@{self.host}:{self.port}"
 
 
+class Alert(_Table):
+    """A webhook, or a service that Apprise knows."""
+
+    url: Secret  #: it often holds a token
+    name: str = Field(default="", pattern=r"^[ -~]*$")  #: of its queue; `Config` fills it in
+    events: Annotated[frozenset[Event], Filled] = frozenset({Event.CHECK, Event.CLEARED})
+    scanners: tuple[Name, ...] = ()  #: Station Names; empty tells of every scanner
+    tls: ClientTls | None = None
+
+
 class Web(_Table):
     host: Host = "127.0.0.1"
     port: Port = 8080
-    password: Annotated[SecretStr, Field(min_length=1)] | None = None
+    password: Secret | None = None
     tls: ServerTls | None = None
     allowed_hosts: tuple[Host, ...] = ()  #: names by which browsers reach the page, besides `host`
+    public_url: Annotated[str, AfterValidator(_http_root)] | None = None  #: for the links in alerts
 
     @model_validator(mode="after")
     def _closed_to_strangers(self) -> Self:
@@ -205,28 +242,40 @@ class Web(_Table):
 
 class Analysis(_Table):
     models_dir: Existing | None = None
-    coil_length_mm: Annotated[float, Field(ge=100, le=2500, strict=True)] = 600.0
-    send_sar_plot: bool = False
+    coil_length_mm: CoilLength = BodyOptions().coil_length_mm
+    send_sar_plot: bool = False  #: adds "sar" to the objects of each destination that names none
     workers: Annotated[Count, Field(le=64)] = 1
     timeout_s: Amount = 120.0
 
 
+class Scanner(_Table):
+    """What differs for one scanner."""
+
+    coil_length_mm: CoilLength
+
+
 class Completion(_Table):
     quiet_s: Amount = 2.0
-    late_quiet_s: Amount = 15.0  #: after a late image; doubles with each further revision
+    late_quiet_s: Amount = 15.0  #: before a revision that only adds landmarks
+    unchecked_wait_s: Annotated[float, Field(ge=0, le=1e9, strict=True)] = 30.0  #: for a better localizer
 
 
 class Localizers(_Table):
     """Which series are analysed."""
 
     only: bool = True
-    names: tuple[Annotated[str, Field(min_length=1)], ...] = LocalizerRule().names
+    names: tuple[Name, ...] = LocalizerRule().names
+    exclude_names: tuple[Name, ...] = ()
+    first_series: bool = LocalizerRule().first_series
+    max_age_hours: Amount | None = None
     several_planes: bool = LocalizerRule().several_planes
     coarse_pixel_mm: Amount | None = LocalizerRule().coarse_pixel_mm
 
     @property
     def rule(self) -> LocalizerRule:
-        return LocalizerRule(self.names, self.several_planes, self.coarse_pixel_mm)
+        return LocalizerRule(
+            self.names, self.several_planes, self.coarse_pixel_mm, self.exclude_names, self.first_series
+        )
 
 
 class Limits(_Table):
@@ -244,10 +293,22 @@ class Retention(_Table):
     audit_days: Amount = 365.0
 
 
+_Queue = TypeVar("_Queue", Destination, Alert)
+
+
+def _with_names(tables: tuple[_Queue, ...], names: list[str]) -> tuple[_Queue, ...]:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{name} is there twice; remove one, or give each its own name")
+    return tuple(table.model_copy(update={"name": name}) for table, name in zip(tables, names, strict=True))
+
+
 class Config(_Table):
     data_dir: Location = Field(default=Path("scoutmark-data"), validate_default=True)
     listen: Listen = Listen()
     destinations: tuple[Destination, ...] = ()
+    alerts: tuple[Alert, ...] = ()
+    scanners: dict[Name, Scanner] = {}  #: by Station Name
     web: Web | None = None
     analysis: Analysis = Analysis()
     completion: Completion = Completion()
@@ -264,10 +325,20 @@ class Config(_Table):
             peer.name or (peer.ae_title if peer.ae_title and titles[peer.ae_title] == 1 else peer.address)
             for peer in destinations
         ]
-        for name, count in Counter(names).items():
-            if count > 1:
-                raise ValueError(f"{name} is there twice; remove one, or give each its own name")
-        return tuple(peer.model_copy(update={"name": n}) for peer, n in zip(destinations, names, strict=True))
+        return _with_names(destinations, names)
+
+    @field_validator("alerts")
+    @classmethod
+    def _numbered(cls, alerts: tuple[Alert, ...]) -> tuple[Alert, ...]:
+        return _with_names(alerts, [alert.name or f"alerts[{n}]" for n, alert in enumerate(alerts, 1)])
+
+    def objects_for(self, destination: Destination) -> frozenset[ObjectKind]:
+        if self.analysis.send_sar_plot and "objects" not in destination.model_fields_set:
+            return destination.objects | {ObjectKind.SAR}
+        return destination.objects
+
+    def body_options(self, scanner: str) -> BodyOptions:
+        return BodyOptions((self.scanners.get(scanner) or self.analysis).coil_length_mm)
 
     @model_validator(mode="after")
     def _callers_can_call(self) -> Self:
@@ -283,6 +354,9 @@ class Config(_Table):
 #: pydantic's words for Python types, in TOML's.
 _PLAIN = {
     "tuple_type": "must be a list: [...] for values, [[...]] for tables",
+    "frozen_set_type": "must be a list, in [...]",
+    "dict_type": "must be a table",
+    "bool_parsing": "must be true or false",
     "model_type": "must be a table",
     "int_type": "must be a whole number, without quotes",
     "float_type": "must be a number, without quotes",
@@ -311,5 +385,6 @@ def load_config(path: Path | None = None) -> Config:
         for fault in error.errors():
             key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
             text = _PLAIN.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+            text = text.replace("Input should", "must")
             lines.append(": ".join(filter(None, (str(path), key.lstrip("."), text))))
         raise ConfigError("\n".join(lines)) from None

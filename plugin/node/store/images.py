@@ -1,0 +1,131 @@
+"""The index of the spool: which images it holds, of which series and exam."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from dicom_io.reading import ImageHeader
+from plugin.node.exams.scans import digest_of, exam_key, scanner_of
+from plugin.node.store.database import Database
+from plugin.node.store.records import ImageRecord, SeriesRecord
+
+
+def identity_of(header: ImageHeader) -> str:
+    """Careless anonymisers give every image one UID, or none, so a copy must also lie in the same place."""
+    return digest_of(header.sop_instance_uid, header.instance_number, header.places)
+
+
+@dataclass(frozen=True)
+class ImageIndex:
+    _database: Database
+
+    def note_arrival(self, header: ImageHeader, caller: str, at: float) -> SeriesRecord:
+        """Open the exam of an image that has come, whatever becomes of the image. Returns its series."""
+        database, key, uid = self._database, exam_key(header), header.series_instance_uid
+        if not (exam := database.row("SELECT id FROM exams WHERE key = ?", key)):
+            exam_id = database.insert("exams", key=key, received_at=at, last_image_at=at, unseen=1)
+        else:
+            exam_id = exam["id"]
+            database.rows("UPDATE exams SET unseen = unseen + 1, last_image_at = ? WHERE id = ?", at, exam_id)
+        database.rows("REPLACE INTO scanners VALUES (?, ?)", scanner_of(header, caller), at)
+        query = "SELECT * FROM series WHERE exam = ? AND uid = ?"
+        if not (series := database.row(query, exam_id, uid)):
+            database.insert("series", exam=exam_id, uid=uid, received_at=at, callers=json.dumps([caller]))
+        else:
+            callers = json.dumps(sorted({caller, *json.loads(series["callers"])}))
+            database.update("series", series["id"], received_at=at, callers=callers)
+        return _series(database.rows(query, exam_id, uid)[0])
+
+    def copy_of(self, series: SeriesRecord, header: ImageHeader) -> ImageRecord | None:
+        """The image that the spool holds in the place of this one."""
+        query = "SELECT * FROM images WHERE series = ? AND identity = ?"
+        row = self._database.row(query, series.id, identity_of(header))
+        return _image(row) if row else None
+
+    def put(self, series: SeriesRecord, header: ImageHeader, file: str, digest: str, size: int) -> None:
+        """Add an image, in the place of any copy. With no `file`, only its header is kept."""
+        identity, frames = identity_of(header), max(1, header.frames) if file else 0
+        query = "SELECT id, file, bytes, received_at FROM images WHERE series = ? AND identity = ?"
+        if copy := self._database.row(query, series.id, identity):
+            self._database.rows("DELETE FROM images WHERE id = ?", copy["id"])
+            frames -= frames if copy["file"] else 0
+        self._database.insert(
+            "images",
+            series=series.id,
+            identity=identity,
+            file=file,
+            digest=digest,
+            bytes=size,
+            received_at=copy["received_at"] if copy else series.received_at,
+            header=header.to_json(),
+        )
+        self._database.update(
+            "series",
+            series.id,
+            frames=series.frames + frames,
+            bytes=series.bytes + size - (copy["bytes"] if copy else 0),
+        )
+
+    def note_resend(self, series: SeriesRecord) -> None:
+        """Whoever sends a scan again that gave no result wants another try."""
+        self._database.rows(
+            "UPDATE scans SET input_digest = ''"
+            " WHERE exam = ? AND +state IN ('failed', 'refused', 'discarded')",
+            series.exam_id,
+        )
+
+    def note_limit(self, series: SeriesRecord, over_limit: str | None, *, skipped: bool) -> None:
+        self._database.update("series", series.id, over_limit=over_limit, skipped=skipped)
+
+    def note_skipped(self, exam_id: int, skipped: Collection[int]) -> None:
+        """Say which of an exam's series count for nothing, so that their images can go early."""
+        self._database.rows(
+            "UPDATE series SET skipped = id IN (SELECT value FROM json_each(?)) WHERE exam = ?",
+            json.dumps(list(skipped)),
+            exam_id,
+        )
+
+    def series(self, exam_id: int) -> dict[int, SeriesRecord]:
+        rows = self._database.rows("SELECT * FROM series WHERE exam = ?", exam_id)
+        return {row["id"]: _series(row) for row in rows}
+
+    def images(self, exam_id: int, known: Mapping[int, ImageRecord]) -> dict[int, ImageRecord]:
+        """An exam's images by their id, in order of arrival. Those that are `known` are not read again."""
+        of_exam = "FROM images JOIN series ON series.id = series WHERE exam = ?"
+        with self._database.transaction(synced=False):
+            ids = self._database.column(f"SELECT images.id {of_exam} ORDER BY images.id", exam_id)
+            query = f"SELECT images.* {of_exam} AND images.id > ?"
+            new = {
+                row["id"]: _image(row) for row in self._database.rows(query, exam_id, max(known, default=0))
+            }
+        return {each: known.get(each) or new[each] for each in ids}
+
+    def files(self) -> set[str]:
+        return set(self._database.column("SELECT file FROM images"))
+
+    def journal_position(self) -> int:
+        """The number of the journal's last entry that is in the index."""
+        return int(next(iter(self._database.column("SELECT value FROM marks WHERE name = 'journal'")), 0))
+
+    def set_journal_position(self, number: int) -> None:
+        self._database.rows("REPLACE INTO marks VALUES ('journal', ?)", number)
+
+
+def _series(row: sqlite3.Row) -> SeriesRecord:
+    return SeriesRecord(
+        id=row["id"],
+        exam_id=row["exam"],
+        uid=row["uid"],
+        callers=frozenset(json.loads(row["callers"])),
+        received_at=row["received_at"],
+        frames=row["frames"],
+        bytes=row["bytes"],
+        over_limit=row["over_limit"],
+        skipped=bool(row["skipped"]),
+    )
+
+
+def _image(row: sqlite3.Row) -> ImageRecord:
+    header = ImageHeader.from_json(row["header"])
+    return ImageRecord(row["id"], row["series"], row["file"], row["digest"], row["received_at"], header)
