@@ -53,7 +53,10 @@ def associate(
             evt_handlers=list(handlers),
         )
         if not association.is_established and not association.rejected_contexts:
-            raise entity.link.fault or Unavailable("connected, but the association request got no answer")
+            silence = "connected, but the association request got no answer"
+            raise entity.link.fault or Unavailable(
+                silence + (" (does it trust our certificate?)" if tls else "")
+            )
         try:
             yield association
         except BaseException:
@@ -152,17 +155,18 @@ class _Link(AssociationSocket):
             raise ValueError(f"a PDU of {length} bytes")
         acknowledge_at_once(self._connection)
         pdu = bytes(header + super().recv(length))
-        if kind == ASSOCIATE_RJ:  # pynetdicom misses it if the peer closes at once
-            self.fault = Unavailable(f"association rejected: {_reason_of(pdu)}", reached=True)
-        elif kind == ABORT:
-            self.fault = Unavailable("it aborted the association", reached=True)
+        if kind in (ASSOCIATE_RJ, ABORT):  # pynetdicom can miss these, or die of a reason that is new to it
+            cause = "it aborted the association" if kind == ABORT else _describe_rejection(pdu)
+            self.fault = Unavailable(cause, reached=True)
+            return b""
         return tidy(pdu) if kind == ASSOCIATE_AC else pdu
 
 
-def _reason_of(pdu: bytes) -> str:
+def _describe_rejection(pdu: bytes) -> str:
     rejection = A_ASSOCIATE_RJ()
     rejection.decode(pdu.ljust(10, b"\0"))
     try:
-        return rejection.reason_str
+        reason = rejection.reason_str
     except ValueError:
-        return f"source {rejection.source}, reason {rejection.reason_diagnostic}"
+        reason = f"source {rejection.source}, reason {rejection.reason_diagnostic}"
+    return f"association rejected: {reason}"

@@ -1,21 +1,31 @@
-"""The node's peers, on loopback: Orthanc, a receiver that follows a script, and a sender of raw bytes."""
+"""The node's peers, on loopback: Orthanc, receivers that follow a script, and a sender of raw bytes."""
 
 import json
 import socket
 import struct
 import subprocess
+import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
+from ipaddress import ip_address
 from pathlib import Path
 
 import pydicom
 import pytest
 import requests
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from pydicom import Dataset, uid
 from pynetdicom import AE, evt
 from pynetdicom.dsutils import decode, encode
 
-from tests.integration.tools import DEADLINE_S, free_port, is_listening, run, tool, wait_until
+from plugin.config import Limits, Listen
+from plugin.node.receive import Fate, Listener
+from plugin.node.tls import server_context
+from tests.integration.tools import DEADLINE_S, free_port, is_listening, tool, wait_until
 
 DICOMWEB_PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 RESULT_CLASSES = (uid.Comprehensive3DSRStorage, uid.ComprehensiveSRStorage, uid.SecondaryCaptureImageStorage)
@@ -66,11 +76,12 @@ class Orthanc:
 
 
 @contextmanager
-def scripted_scp(answer=lambda dataset: 0, classes=RESULT_CLASSES, port=0):
+def scripted_scp(answer=lambda dataset: 0, classes=RESULT_CLASSES, port=0, syntaxes=None):
     """Answers with the status `answer(dataset)`, or aborts on None. Yields its port and what was offered."""
     offered = []
 
     def store(event):
+        event.dataset.file_meta = event.file_meta
         offered.append(event.dataset)
         if (status := answer(event.dataset)) is None:
             event.assoc.abort()
@@ -78,12 +89,80 @@ def scripted_scp(answer=lambda dataset: 0, classes=RESULT_CLASSES, port=0):
 
     entity = AE("PACS")
     for sop_class in (*classes, VERIFICATION):
-        entity.add_supported_context(sop_class)
+        entity.add_supported_context(sop_class, syntaxes)
     server = entity.start_server(("127.0.0.1", port), block=False, evt_handlers=[(evt.EVT_C_STORE, store)])
     try:
         yield server.server_address[1], offered
     finally:
         entity.shutdown()
+
+
+@contextmanager
+def web_server(answer, tls=None):
+    """Answers each request with the status, body and headers that `answer(request)` returns.
+
+    Yields its URL and the requests, each with its `path`, `headers` and `body`.
+    """
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            seen.append(self)
+            code, body, headers = answer(self)
+            self.send_response(code)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body.encode() if isinstance(body, str) else body)
+
+        do_GET = do_POST
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = server_context(tls, "").wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()
+
+
+class Collected:
+    """An object that the acceptor hands over, kept in memory."""
+
+    def __init__(self, arrival):
+        self.arrival, self.data, self.state = arrival, b"", "open"
+
+    def write(self, data):
+        self.data += data
+
+    def finish(self, data):
+        self.data, self.state = self.data + data, "finished"
+        return Fate.STORED
+
+    def abandon(self):
+        self.state = "abandoned" if self.state == "open" else self.state
+
+
+@contextmanager
+def acceptor(incoming=Collected, limits=None, **listen):
+    """The node's acceptor without the rest of the node. It also lists its `objects` and `visits`."""
+    objects, visits = [], []
+
+    def receive(arrival):
+        objects.append(incoming(arrival))
+        return objects[-1]
+
+    listener = Listener(Listen(**{"port": 0} | listen), Limits(**limits or {}), receive, visits.append)
+    listener.objects, listener.visits = objects, visits
+    try:
+        yield listener
+    finally:
+        listener.stop()
 
 
 @contextmanager
@@ -97,15 +176,38 @@ def silent_port(listening=True):
 
 
 def make_certificates(folder, *names):
-    """An authority, ca.crt, and NAME.crt with NAME.key for each name, all valid for 127.0.0.1."""
+    """An authority, ca.crt, and NAME.crt with NAME.key for each name."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name in ("ca", *names):
-        signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1"]
-        leaf = [*signed, "-addext", "basicConstraints=critical,CA:FALSE"]
-        options = ["-addext", "keyUsage=keyCertSign"] if name == "ca" else leaf
-        common = f"req -x509 -newkey rsa:2048 -nodes -days 2 -keyout {name}.key -out {name}.crt".split()
-        run("openssl", *common, "-subj", f"/CN={name} of {folder.name}", *options, cwd=folder)
+    make_certificate(folder, "ca", issuer="ca", authority=True)
+    for name in names:
+        make_certificate(folder, name)
     return folder
+
+
+def make_certificate(folder, name, issuer="ca", authority=False, days=(-1, 2)):
+    """Valid for 127.0.0.1, and without Key Usage, as a plain `openssl req -x509` leaves it."""
+    key, now, pem = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC), serialization.Encoding.PEM
+    plain = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    (folder / f"{name}.key").write_bytes(key.private_bytes(pem, *plain))
+    signer = serialization.load_pem_private_key((folder / f"{issuer}.key").read_bytes(), None)
+    subjects = (x509.Name.from_rfc4514_string(f"CN={each} of {folder.name}") for each in (issuer, name))
+    dates = (now + timedelta(each) for each in days)
+    certificate = (
+        x509.CertificateBuilder(*subjects, key.public_key(), x509.random_serial_number(), *dates)
+        .add_extension(x509.BasicConstraints(authority, None), critical=True)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(signer, hashes.SHA256())
+    )
+    (folder / f"{name}.crt").write_bytes(certificate.public_bytes(pem))
+
+
+def identity(folder, name, ca="ca"):
+    """The keys of a `tls` table."""
+    return {"certificate": folder / f"{name}.crt", "key": folder / f"{name}.key", "ca": folder / f"{ca}.crt"}
+
+
+def item(kind, value):
+    return struct.pack(">BxH", kind, len(value)) + value
 
 
 def pdu(kind, body):
@@ -118,10 +220,6 @@ def fragment(data, *, command=False, last=True, context=1):
 
 def association_request(contexts, calling="MR1", called="SCOUTMARK", pdu_bytes=16384):
     """`contexts` is a list of SOP classes, each with its transfer syntaxes."""
-
-    def item(kind, value):
-        return struct.pack(">BxH", kind, len(value)) + value
-
     items = item(0x10, b"1.2.840.10008.3.1.1.1")
     for number, (sop_class, syntaxes) in enumerate(contexts):
         offers = b"".join(item(0x40, syntax.encode()) for syntax in syntaxes)

@@ -1,7 +1,6 @@
 """The way to one alert's address: a JSON webhook, or any other service through Apprise."""
 
 import logging
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -36,7 +35,8 @@ class AlertSender(Protocol):
 def alert_sender_for(url: str, key: str, tls: ClientTls | None = None) -> AlertSender:
     """Make the sender for a URL. `key` names its table in the ConfigError for one that cannot be used."""
     try:
-        scheme = urlsplit(url).scheme
+        if not (scheme := urlsplit(url).scheme):
+            raise ValueError
         return _Webhook(url, key, tls) if scheme in ("http", "https") else _Apprise(url, key, tls)
     except ValueError:
         raise ConfigError(f"{key}.url: must be like https://alerts.example.org/hook") from None
@@ -76,7 +76,7 @@ class _Apprise:
         if tls:
             raise ConfigError(f"{key}.tls goes with an https:// url only")
         apprise.logger.propagate = False  # its lines may quote the URL
-        apprise.logger.addHandler(_COMPLAINTS)
+        apprise.logger.addHandler(logging.NullHandler())
         service = apprise.Apprise.instantiate(url)
         if service is None:
             raise ConfigError(f"{key}.url: Apprise does not understand it")
@@ -89,10 +89,11 @@ class _Apprise:
         self._apprise = apprise.Apprise(service)
 
     def send(self, message: AlertMessage) -> Reply:
-        _COMPLAINTS.latest.text = ""
-        if self._apprise.notify(message.text, message.title, body_format="text"):
+        result = self._apprise.notify(message.text, message.title, body_format="text")
+        if result:
             return DELIVERED
-        return Reply(Disposition.RETRY, "Apprise could not send it", _COMPLAINTS.latest.text)
+        complaints = " ".join(entry.message for entry in result.logs())
+        return Reply(Disposition.RETRY, "Apprise could not send it", complaints)
 
 
 def _is_private(service: "NotifyBase") -> bool:
@@ -105,17 +106,3 @@ def _is_private(service: "NotifyBase") -> bool:
     else:
         encrypted = bool(service.secure) and getattr(service, "secure_mode", None) != "insecure"
     return encrypted and bool(service.verify_certificate)
-
-
-class _Complaints(logging.Handler):
-    """Keeps each thread's last warning, since Apprise gives the cause of a failure only to its log."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.latest = threading.local()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.latest.text = record.getMessage()
-
-
-_COMPLAINTS = _Complaints()

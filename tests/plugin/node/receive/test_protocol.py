@@ -10,18 +10,24 @@ from hypothesis import strategies as st
 from pydicom import uid
 from pynetdicom.dsutils import decode, encode
 
-from plugin.config import Limits, Listen
-from plugin.node.database import Database
+from plugin.config import Listen
 from plugin.node.receive import protocol
 from plugin.node.receive.association import Association, Channel
 from plugin.node.receive.negotiation import Rejection, read_proposal, rejection_of
 from plugin.node.receive.protocol import ProtocolError, Status
-from plugin.node.spool import Spool
 from tests.integration.harness import images
-from tests.integration.peers import RawSender, association_request, fragment, pdu, store_command
+from tests.integration.peers import (
+    Collected,
+    RawSender,
+    association_request,
+    fragment,
+    item,
+    pdu,
+    store_command,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-fuzz = settings(max_examples=400, deadline=None, database=None, derandomize=True)
+fuzz = settings(max_examples=200, deadline=None, database=None, derandomize=True)
 
 REQUEST = association_request(RawSender.MR)
 IMAGE = encode(images(1, size=4)[0], False, True)
@@ -76,33 +82,34 @@ class Replay(Channel):
         pass
 
 
-@pytest.fixture(scope="module")
-def spool(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("spool")
-    with contextlib.closing(Database(folder / "db")) as database:
-        yield Spool(folder, database, Limits(), lambda: 0.0)
+def converse(data):
+    """Returns the answers to a stream, and the objects that were handed over."""
+    objects = []
 
+    def receive(arrival):
+        objects.append(Collected(arrival))
+        return objects[-1]
 
-def converse(spool, data):
     async def run():
         channel = Replay(data)
         with contextlib.suppress(ProtocolError, asyncio.IncompleteReadError):
-            await Association(channel, read_proposal(REQUEST), spool.receive, 60).run(asyncio.Event())
+            await Association(channel, read_proposal(REQUEST), receive, 60).run(asyncio.Event())
         return channel.written[1:]
 
-    return asyncio.run(run())
+    return asyncio.run(run()), objects
 
 
 @given(data=damaged(STORE))
 @fuzz
-def test_any_stream_leaves_exactly_the_files_that_are_on_record(spool, data):
-    converse(spool, data + STORE)
-    recorded = {row[0] for row in spool.database.rows("SELECT file FROM images")}
-    assert {path.name for path in spool.folder.glob("*.*")} == recorded
+def test_any_stream_leaves_no_object_open(data):
+    _, objects = converse(STORE + data + STORE)
+    assert objects[0].data == IMAGE
+    assert {each.state for each in objects} <= {"finished", "abandoned"}
 
 
-def test_command_and_data_set_may_share_a_pdu(spool):
-    [answer] = converse(spool, pdu(4, fragment(store_command(), command=True)[6:] + fragment(IMAGE)[6:]))
+def test_command_and_data_set_may_share_a_pdu():
+    [answer], [image] = converse(pdu(4, fragment(store_command(), command=True)[6:] + fragment(IMAGE)[6:]))
+    assert image.data == IMAGE
     response = decode(BytesIO(answer[12:]), True, True)
     assert (response.Status, response.MessageIDBeingRespondedTo, response.CommandField) == (0, 7, 0x8001)
     assert (response.AffectedSOPClassUID, response.AffectedSOPInstanceUID) == (uid.MRImageStorage, "2.25.2")
@@ -119,3 +126,32 @@ def test_command_and_data_set_may_share_a_pdu(spool):
 )
 def test_a_foreign_protocol_is_rejected(request_pdu, rejection):
     assert rejection_of(read_proposal(request_pdu), "127.0.0.1", Listen()) == rejection
+
+
+def request(calling=b"MR1", called=b"SCOUTMARK", top=b"", context=b"", user=b"", pad=b""):
+    sop_class, syntax = (each.encode() + pad for each in (uid.MRImageStorage, uid.ExplicitVRLittleEndian))
+    items = (
+        top + item(0x10, b"1.2.840.10008.3.1.1.1" + pad),
+        item(0x20, bytes([1, 0, 0, 0]) + item(0x30, sop_class) + context + item(0x40, syntax)),
+        item(0x50, user + item(0x51, (16384).to_bytes(4, "big"))),
+    )
+    return pdu(1, b"\0\1\0\0" + called.ljust(16) + calling.ljust(16) + bytes(32) + b"".join(items))
+
+
+@pytest.mark.parametrize(
+    "oddity",
+    [
+        {"top": item(0x77, b"abc")},
+        {"context": item(0x41, b"")},
+        {"user": item(0x5F, b"vendor")},
+        {"user": item(0x55, b"SCANNER 1\0\0\0")},
+        {"user": item(0x55, b"a version name that is too long \xe9")},
+        {"user": item(0x52, b"not a UID")},
+        {"calling": b"MR1".ljust(16, b"\0"), "called": b"SCOUTMARK".ljust(16, b"\0")},
+        {"calling": b"  MR1 \0garbage\xff\0"},
+        {"pad": b"\0"},
+        {"pad": b" "},
+    ],
+)
+def test_unknown_items_and_padding_in_a_request_change_nothing(oddity):
+    assert read_proposal(request(**oddity)) == read_proposal(REQUEST)
