@@ -55,7 +55,13 @@ def parallel_families(slices: Sequence[Slice]) -> list[list[Slice]]:
 def build_stack(slices: Sequence[Slice]) -> Stack | None:
     """The largest family of parallel slices that is deep and dense enough, or None.
 
-    Slices at one position (repeats, Dixon contrasts, overlapping stations) are averaged.
+    Slices at one position (repeats, Dixon contrasts, overlapping stations) are averaged. Ten sagittal
+    slices of 6 rows and 4 columns, 8 mm apart, give voxels `[z, y, x]` whose first one lies lowest:
+
+    >>> pixels = np.ones((6, 4), "f4")
+    >>> stack = build_stack([Slice(pixels, (8 * i, 0, 0), (0, 1, 0), (0, 0, -1), (5, 5)) for i in range(10)])
+    >>> stack.voxels.shape, stack.spacing_mm, stack.axis_mm(2).tolist()
+    ((6, 4, 10), (8.0, 5.0, 5.0), [-25.0, -20.0, -15.0, -10.0, -5.0, 0.0])
     """
     for family in parallel_families(slices):
         groups, places, frame = _by_place(family)

@@ -33,6 +33,11 @@ class Directions:
         )
 
     @property
+    def complete(self) -> bool:
+        """No look can add to what is known."""
+        return len(self.heads) <= 1 and len(self.backs) <= 1
+
+    @property
     def anatomy(self) -> Anatomy:
         """What is sure of the directions, without landmarks and regions."""
         return Anatomy(

@@ -16,11 +16,11 @@ from algorithms.live.progress import LiveProgress
 from algorithms.live.settling import Directions
 from algorithms.live.silhouette import Silhouette
 from algorithms.position_check import check_position
-from algorithms.positions import POSITIONS, entry_of
 from algorithms.result import Anatomy, Declared
 from algorithms.stack import FINEST_MM
 
 LOOK_STEP_MM = 25.0  # of travel between looks: half a second at 50 mm/s
+SETTLED_LOOK_STEP_MM = 50.0  # once the position is known: a chest is five times as long
 WINDOW_MM = 440.0  # a look reaches this far back, which the network reads as one view
 
 
@@ -45,14 +45,15 @@ class LiveTracker:
         self._window: list[_Arrival] = []  # what the last look saw
         self._settled = self._last_look = Directions()
         self._silhouette = Silhouette()
-        self._chest_reached = self._neck_passed = False
+        self._feet_first = False
+        self._below_head = False  # the chest or the neck is in view, and the head is not
 
     def add(self, slices: Slice | Iterable[Slice]) -> None:
         """Take one slice or several. This is quick: `progress` does the work."""
         for image in [slices] if isinstance(slices, Slice) else slices:
             if image.plane != "axial":
                 continue
-            z_mm = float(image.corners_mm[:, 2].mean())
+            z_mm = float(image.centre_mm[2])
             if not self._slice_count:
                 self._first_z_mm = z_mm
             self._slice_count += 1
@@ -64,16 +65,19 @@ class LiveTracker:
 
     def progress(self) -> LiveProgress:
         """What the slices so far show. However many wait, it takes at most two looks."""
-        for end_mm in (self._travelled_mm - LOOK_STEP_MM, self._travelled_mm):
+        step_mm = SETTLED_LOOK_STEP_MM if self._settled.complete else LOOK_STEP_MM
+        for end_mm in (self._travelled_mm - step_mm, self._travelled_mm):
             new = [arrival for arrival in self._waiting if arrival.travelled_mm <= end_mm]
             looked_mm = self._window[-1].travelled_mm if self._window else 0.0
-            if new and new[-1].travelled_mm - looked_mm >= LOOK_STEP_MM:
+            if new and new[-1].travelled_mm - looked_mm >= step_mm:
                 del self._waiting[: len(new)]
                 self._look(new)
-        position = check_position(self._settled.anatomy, self._declared)
-        neck_ahead = self._chest_reached and not self._neck_passed and self._enters_feet_first()
         return LiveProgress(
-            position, neck_ahead, self._slice_count, self._travelled_mm, self._silhouette.levels
+            position=check_position(self._settled.anatomy, self._declared),
+            neck_ahead=self._feet_first and self._below_head,
+            slice_count=self._slice_count,
+            travelled_mm=self._travelled_mm,
+            levels=self._silhouette.levels,
         )
 
     @property
@@ -91,16 +95,12 @@ class LiveTracker:
             self._silhouette.draw(result.stack, result.anatomy, self._first_z_mm)
 
     def _follow_neck(self, anatomy: Anatomy) -> None:
-        regions = {region.name for region in anatomy.regions}
-        self._chest_reached |= bool(regions & {"chest", "neck"})
-        self._neck_passed |= self._chest_reached and "head" in regions
-
-    def _enters_feet_first(self) -> bool:
-        """The slices move towards the head. Until the images show where that is, the declared end counts."""
-        settled, declared = self._settled.anatomy, self._declared.position
-        entry = check_position(settled, self._declared).entry
-        if declared in POSITIONS:
-            feet_first = (entry or entry_of(declared)) == "feet_first"
-        else:
-            feet_first = settled.headward is not None
-        return feet_first and (settled.headward or 1) * (self._window[-1].z_mm - self._first_z_mm) > 0
+        if regions := {region.name for region in anatomy.regions}:
+            self._below_head = bool(regions & {"chest", "neck"}) and "head" not in regions
+        # A warning is no alarm: one look is enough for it, if that look confirms the declared entry.
+        headward = self._settled.anatomy.headward or (1 if anatomy.headward == 1 else None)
+        if headward is not None:
+            towards_head = headward * (self._window[-1].z_mm - self._first_z_mm) > 0
+            # Slices can be sent in reverse order, so their order alone does not show the entry.
+            entry = check_position(Anatomy(headward), self._declared).entry
+            self._feet_first = towards_head and entry != "head_first"
