@@ -21,8 +21,6 @@ from algorithms.body.result import ADVICE
 from algorithms.result import Result
 from dicom_io.reading import DicomObject, UnreadableError, context_key
 from dicom_io.reading.files import find_files
-from dicom_io.reading.isolation import IsolatedDecoder
-from dicom_io.reading.pixels import Decoder
 from dicom_io.reading.sorting import Sorting, sort_files
 from dicom_io.writing import Options, refusal_json, result_json, verdict_of
 from dicom_io.writing.wording import ADVISORY, LANDMARK_WORDS, body_words, in_view_words
@@ -83,14 +81,14 @@ def _outcomes(paths: Sequence[Path], sorting: Sorting, job: Job, progress: Progr
     if not sorting.groups and not sorting.unreadable:
         yield _refused(f"No DICOM image was found in {', '.join(map(str, paths))}.")
     yield from map(_refused, sorting.unreadable)
-    with closing(IsolatedDecoder()) as decoder:
+    if True:
         for group in progress.track(sorting.groups, description="Analysing scans"):
-            yield _analyse(group, job, decoder, progress.console)
+            yield _analyse(group, job, progress.console)
 
 
-def _analyse(group: list[DicomObject], job: Job, decoder: Decoder, messages: Console) -> Outcome:
+def _analyse(group: list[DicomObject], job: Job, messages: Console) -> Outcome:
     try:
-        analysis = analyse_files(group, job.models, job.coil_length_mm, decoder)
+        analysis = analyse_files(group, job.models, job.coil_length_mm)
     except UnreadableError as error:
         return _refused(str(error), group)
     except Exception as error:  # a fault of ours in one scan must not cost the user the others

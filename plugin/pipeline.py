@@ -8,7 +8,6 @@ from algorithms.analysis import analyse
 from algorithms.anatomy import Models
 from algorithms.result import Result
 from dicom_io.reading import DicomObject, load_scan
-from dicom_io.reading.pixels import Decoder, decode
 from dicom_io.scan import Scan
 from dicom_io.writing import Options, Outputs, Revision, write_outputs
 
@@ -31,8 +30,8 @@ class Analysis:
 
 
 def analyse_files(
-    files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float, decoder: Decoder = decode
+    files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float
 ) -> Analysis:
     """Raises UnreadableError, whose message names the file and the cause, when the scan is refused."""
-    scan = load_scan(files, decoder)
+    scan = load_scan(files)
     return Analysis(scan, analyse(scan.slices, scan.declared, models, coil_length_mm), models.fingerprint)

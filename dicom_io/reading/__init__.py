@@ -1,12 +1,12 @@
-"""DICOM files to scans, in two steps: headers to `ImageHeader`, which group the images; then one group's pixels."""
+"""DICOM files to scans, in two steps: headers, which group the images; then one group's pixels."""
 
+from dicom_io.reading.codecs import CODECS
 from dicom_io.reading.grouping import context_key, group_scans
 from dicom_io.reading.header import ImageHeader
 from dicom_io.reading.limits import UnreadableError
-from dicom_io.reading.loading import load_scan
+from dicom_io.reading.loading import load_scan, origin_of
 from dicom_io.reading.localizers import LocalizerRule, Sign, Skip, classify_exam, localizer_sign, may_count
 from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_header, read_object
-from dicom_io.reading.pixels import CODECS
 
 Facts = ImageHeader
 
@@ -26,6 +26,7 @@ __all__ = [
     "load_scan",
     "localizer_sign",
     "may_count",
+    "origin_of",
     "read_header",
     "read_object",
 ]

@@ -9,7 +9,6 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from algorithms.result import Declared
-from dicom_io.reading.elements import Elements
 from dicom_io.reading.values import item, number, text
 
 MAX_AGE_YEARS = 120  # anonymisers leave greater ages, and birth dates in the year 1
@@ -20,13 +19,8 @@ MAX_TERM_LENGTH = 64  # of a Code Meaning; Body Part Examined has 16
 _DAYS = {"D": 1.0, "W": 7.0, "M": 365.25 / 12, "Y": 365.25}
 
 
-def _as_dataset(header: Dataset | Elements) -> Dataset:
-    return header if isinstance(header, Dataset) else Dataset(dict(header._by_tag))  # type: ignore[arg-type]
-
-
-def read_declared(header: Dataset | Elements) -> Declared:
+def read_declared(header: Dataset) -> Declared:
     """The typed values, however implausible. Zero is what consoles send for an empty field."""
-    header = _as_dataset(header)
     weight, size = (max(number(header, keyword) or 0, 0) for keyword in ("PatientWeight", "PatientSize"))
     region = _anatomic_region(header)
     return Declared(
@@ -73,9 +67,8 @@ def _age_years(header: Dataset) -> float | None:
     return ages[0]
 
 
-def acquired_at(header: Dataset | Elements) -> str | None:
+def acquired_at(header: Dataset) -> str | None:
     """When the image was acquired, in ISO 8601 on the scanner's clock; in the year 1 without a valid date."""
-    header = _as_dataset(header)
     moment = text(header, "AcquisitionDateTime")
     clock = (
         _time(moment[8:]) or _time(text(header, "AcquisitionTime")) or _time(text(header, "SeriesTime"))

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pydicom.uid import MediaStorageDirectoryStorage
 
+from dicom_io.reading.guard import open_inflated, read_to_group, read_to_pixels
 from dicom_io.reading.limits import UnreadableError
-from dicom_io.reading.parsing import parse_header, refusing
+from dicom_io.reading.values import items, text
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +59,13 @@ def _walk(top: Path, seen: set[str]) -> Iterator[Found]:
 def _referenced(path: Path) -> list[Path]:
     """The files that a DICOMDIR lists; none for any other file."""
     try:
-        with refusing("it is damaged"), path.open("rb") as file:
-            header = parse_header(file)
-            if header.meta.text("MediaStorageSOPClassUID") != MediaStorageDirectoryStorage:
+        with open_inflated(path) as file:
+            if (
+                text(read_to_group(file, 2).file_meta, "MediaStorageSOPClassUID")
+                != MediaStorageDirectoryStorage
+            ):
                 return []
-            records = header.elements.items("DirectoryRecordSequence")
+            records = items(read_to_pixels(file), "DirectoryRecordSequence")
     except UnreadableError:
         return []  # reading it as an image reports the fault
 
@@ -76,7 +79,7 @@ def _referenced(path: Path) -> list[Path]:
 
     files = []
     for record in records:
-        parts = record.text("ReferencedFileID").replace("/", "\\").split("\\")
+        parts = text(record, "ReferencedFileID").replace("/", "\\").split("\\")
         file_path = path.parent
         for part in parts:
             if part.strip(". "):  # never above the DICOMDIR's own folder

@@ -7,7 +7,7 @@ the same plane again is a repeat, before which the patient may have moved, and s
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -29,45 +29,73 @@ class _Series:
     time_s: tuple[float, float] | None  #: of the first and last image
 
 
-def context_key(facts: ImageHeader) -> tuple[str, str, str, str]:
-    """Images with different keys are never in one scan, unless one of them has a `problem`."""
-    return facts.patient_key, facts.study_instance_uid, facts.frame_of_reference_uid, facts.patient_position
+def context_key(image: ImageHeader) -> tuple[str, str, str, str]:
+    """What the images of one scan share, but for the exceptions that `group_scans` makes."""
+    return image.patient_key, image.study_instance_uid, image.frame_of_reference_uid, image.patient_position
 
 
-def series_key(image: ImageHeader) -> tuple[object, ...]:
-    """What the images of one series share. Some anonymisers give every slice a Series Instance UID."""
-    return (image.series_instance_uid,)
+def split_series(images: Sequence[ImageHeader]) -> list[list[int]]:
+    """The MR images of each series, as indices.
 
-
-def group_scans(objects: Sequence[ImageHeader]) -> list[list[int]]:
-    """The scans, as ascending indices into `objects`. What is no MR image is in none of them.
-
-    The groups do not depend on the order of `objects`. An MR image with a `problem` goes with its series.
+    Some anonymisers give every slice a Series Instance UID. Such lone images are one series if they agree
+    in number and description.
     """
-    contexts: dict[tuple[str, ...], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    damaged = []
-    for index, facts in enumerate(objects):
-        if facts.kind == "mr_image" and facts.problem:
-            damaged.append(index)
-        elif facts.kind == "mr_image":
-            contexts[context_key(facts)][facts.series_instance_uid].append(index)
-    scans = [
-        [index for series in scan for index in series.members]
-        for _, context in sorted(contexts.items())
-        for scan in _join([_summarise(members, objects) for members in context.values()])
-    ]
-    homes = {_series_key(objects[index]): scan for scan in scans for index in scan} if damaged else {}
-    for index in damaged:
-        facts = objects[index]
-        home = homes.setdefault(_series_key(facts), []) if facts.series_instance_uid else []
-        if not home:
-            scans.append(home)
-        home.append(index)
+    by_uid = defaultdict(list)
+    series: dict[object, list[int]] = defaultdict(list)
+    for index, image in enumerate(images):
+        if image.kind == "mr_image":
+            uid = image.series_instance_uid if image.series_instance_uid or not image.problem else index
+            by_uid[image.patient_key, image.study_instance_uid, uid].append(index)
+    for key, members in by_uid.items():
+        first = images[members[0]]
+        lone = _instance_count(images[index] for index in members) == 1
+        lone = lone and first.frames <= 1 and first.series_number is not None
+        series[(*key[:2], first.series_number, first.series_description) if lone else key] += members
+    return list(series.values())
+
+
+def group_scans(images: Sequence[ImageHeader]) -> list[list[int]]:
+    """The scans, as ascending indices into `images`. What is no MR image is in none of them.
+
+    The groups do not depend on the order of `images`. An MR image with a `problem` goes with its series.
+    """
+    issuers = defaultdict(set)
+    for image in images:
+        issuers[image.patient_key].add(image.issuer_key)
+    scans: list[list[int]] = []
+    contexts = defaultdict(list)
+    for members in split_series(images):
+        sound = [index for index in members if not images[index].problem]
+        shared_frame = not _frame_for_each_image([images[index] for index in sound])
+        parts = defaultdict(list)
+        for index in sound:
+            image = images[index]
+            # An archive adds its issuer to the same patient, so only two issuers tell of two patients.
+            issuer = image.issuer_key if len(issuers[image.patient_key] - {""}) > 1 else ""
+            frame = image.frame_of_reference_uid if shared_frame else ""
+            context = frame, image.patient_key, issuer, image.study_instance_uid, image.patient_position
+            parts[context].append(index)
+        damaged = [index for index in members if images[index].problem]
+        for context, part in sorted(parts.items()):
+            contexts[context].append(_summarise(part, images))
+            part += damaged
+            damaged = []
+        scans += [damaged] if damaged else []
+    for (frame, *_), all_series in contexts.items():
+        # Without a frame of reference, nothing says that the coordinates of two series agree.
+        joined = _join(all_series) if frame else [[series] for series in all_series]
+        scans += [[index for series in scan for index in series.members] for scan in joined]
     return sorted(map(sorted, scans))
 
 
-def _series_key(facts: ImageHeader) -> tuple[str, str, str]:
-    return facts.patient_key, facts.study_instance_uid, facts.series_instance_uid
+def _frame_for_each_image(series: Sequence[ImageHeader]) -> bool:
+    """Whether an anonymiser gave every slice a Frame of Reference, where a scanner gives a series one."""
+    frames = {image.frame_of_reference_uid for image in series}
+    return len(frames) > 2 and len(frames) == _instance_count(series)
+
+
+def _instance_count(images: Iterable[ImageHeader]) -> int:
+    return len({(image.sop_instance_uid, image.places) for image in images})
 
 
 def _summarise(members: list[int], objects: Sequence[ImageHeader]) -> _Series:
@@ -86,8 +114,6 @@ def _summarise(members: list[int], objects: Sequence[ImageHeader]) -> _Series:
 
 
 def _join(all_series: list[_Series]) -> list[list[_Series]]:
-    if not all_series[0].first.frame_of_reference_uid:
-        return [[series] for series in all_series]  # nothing says that their coordinates agree
     all_series.sort(
         key=lambda series: (
             series.time_s[0] if series.time_s else 0,

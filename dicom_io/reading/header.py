@@ -1,4 +1,4 @@
-"""What the header of one object says: enough to group and filter without reading pixels."""
+"""What the header of one object says, in short: enough to group and filter without reading pixels."""
 
 import json
 from dataclasses import dataclass, fields
@@ -25,7 +25,8 @@ class ImageHeader:
     study_instance_uid: str = ""
     series_instance_uid: str = ""
     frame_of_reference_uid: str = ""
-    patient_key: str = ""  #: a digest of ID, issuer, name and birth date
+    patient_key: str = ""  #: a digest of ID, name and birth date
+    issuer_key: str = ""  #: a digest of Issuer of Patient ID, which archives add
     patient_position: str = ""
     accession_number: str = ""
     study_description: str = ""
@@ -39,13 +40,15 @@ class ImageHeader:
     series_description: str = ""
     protocol_name: str = ""
     image_type: str = ""  #: the values joined by backslashes
+    burned_in_annotation: bool = False
+    magnitude: bool = True  #: False if it has only phase, real or imaginary frames
     echo_planar: bool = False
     echo_time_ms: float | None = None
     acquired_at: str | None = None  #: ISO 8601, on the scanner's clock; in the year 1 without a valid date
     frames: int = 0  #: as the header states, also where there is a `problem`
     pixels: int = 0  #: in all frames
     planes: tuple[Plane, ...] = ()
-    places: tuple[Place, ...] = ()  #: one for each frame of the object's first contrast
+    places: tuple[Place, ...] = ()  #: one for each magnitude frame of the object's first contrast
     pixel_mm: float | None = None  #: the finest spacing
     thickness_mm: float | None = None  #: of the first frame
     z_range_mm: tuple[float, float] | None = None

@@ -1,116 +1,140 @@
 """The images of one scan, decoded."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
+from pydicom import Dataset
 from pydicom.uid import MRImageStorage
 
-from algorithms.geometry import Floats, Slice
+from algorithms.geometry import Slice
 from dicom_io.reading.declared import read_declared
-from dicom_io.reading.limits import UnreadableError
-from dicom_io.reading.objects import DAMAGED, DicomObject, read_object
-from dicom_io.reading.parsing import parse_header, refusing
-from dicom_io.reading.pixels import Decoder, check_size, decode
-from dicom_io.reading.signal import to_signal, zero_the_air
-from dicom_io.scan import Scan, Source
-
-
-def refusal(path: Path, cause: object) -> str:
-    return f"{path}: {cause}."
+from dicom_io.reading.grouping import split_series
+from dicom_io.reading.guard import Readable, open_inflated, read_to_pixels
+from dicom_io.reading.header import ImageHeader, Place
+from dicom_io.reading.limits import UnreadableError, check_size
+from dicom_io.reading.objects import DicomObject, read_object
+from dicom_io.reading.pixels import decode
+from dicom_io.reading.signal import reduced, swings_about_zero, to_signal, zero_the_air
+from dicom_io.scan import Origin, Scan, Source
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(name: object) -> Iterator[None]:
+    """Make a sentence of the cause of an UnreadableError, with the name of its file in front."""
     try:
         yield
     except UnreadableError as error:
-        raise UnreadableError(refusal(path, error)) from error
+        raise type(error)(f"{name}: {error}.") from error
 
 
-def load_scan(files: Sequence[Path | DicomObject], decoder: Decoder = decode) -> Scan:
+def load_scan(files: Sequence[Readable | DicomObject]) -> Scan:
     """Read one group of `group_scans`. Raises UnreadableError, which names the file and the cause.
 
     One unreadable image refuses the scan, since an answer from the rest would pass for the whole.
     """
     images = _images(files)
-    first = images[0]
-    if len({(image.facts.patient_key, image.facts.study_instance_uid) for image in images}) > 1:
+    headers = [image.header for image in images]
+    first = max(images, key=lambda image: bool(image.header.issuer_key))  # a result must carry the issuer
+    if len({(header.patient_key, header.study_instance_uid) for header in headers}) > 1:
         raise UnreadableError("The images belong to several patients or studies.")
-    check_size(
-        f"The scan of {first.path}",
-        sum(image.facts.frames for image in images),
-        sum(image.facts.pixels for image in images),
-    )
-    slices, sources = _decode_all(images, decoder)
-    if not slices:
-        raise UnreadableError(refusal(first.path, "its scan has only phase, real or imaginary images"))
-    with _naming(first.path), refusing(DAMAGED), first.path.open("rb") as file:
-        header = parse_header(file)
-        declared = read_declared(header.elements)
+    pixels = sum(header.pixels for header in headers)
+    with naming(first.name):
+        check_size("its scan", sum(header.frames for header in headers), pixels)
+        if not any(header.magnitude for header in headers):
+            raise UnreadableError("its scan has only phase, real or imaginary images")
+        with open_inflated(first.source) as file:
+            header = read_to_pixels(file)
+            declared = read_declared(header)
+    slices, sources = zip(*_decode_all(images, pixels), strict=True)
+    origin = origin_of(headers)
     return Scan(
-        header=header.dataset(),
-        slices=tuple(slices),
-        sources=tuple(sources),
-        declared=declared,
-        study_instance_uid=first.facts.study_instance_uid,
-        series_instance_uids=tuple(dict.fromkeys(image.facts.series_instance_uid for image in images)),
-        frame_of_reference_uid=first.facts.frame_of_reference_uid or None,
+        Dataset(header),
+        tuple(slices),
+        tuple(sources),
+        declared,
+        origin.study_instance_uid or "",
+        origin.series_instance_uids,
+        origin.frame_of_reference_uid,
+        origin,
     )
 
 
-def _images(files: Sequence[Path | DicomObject]) -> list[DicomObject]:
+def origin_of(headers: Sequence[ImageHeader]) -> Origin:
+    """What tells the user which scan these images are. It names no files."""
+    ordered = sorted(headers, key=lambda header: (header.series_number or 0, header.series_instance_uid))
+    first, series = ordered[0], dict.fromkeys(header.series_instance_uid for header in ordered)
+    frames = {header.frame_of_reference_uid for header in headers} - {""}
+    return Origin(
+        study_instance_uid=first.study_instance_uid or None,
+        series_instance_uids=tuple(uid for uid in series if uid),
+        frame_of_reference_uid=frames.pop() if len(frames) == 1 else None,
+        scanner=first.station_name or None,
+        date=first.study_date or None,
+        accession=first.accession_number or None,
+        description=first.series_description or None,
+    )
+
+
+def _images(files: Sequence[Readable | DicomObject]) -> list[DicomObject]:
     """Each MR image once, in an order that does not depend on file names or on the order of arrival."""
     objects = []
     for file in files:
-        if isinstance(file, Path):
-            with _naming(file):
-                file = read_object(file)
-        objects.append(file)
-    images = [each for each in objects if each.facts.kind == "mr_image"]
-    sound = {
-        (image.facts.series_instance_uid, image.facts.sop_instance_uid) for image in images if image.frames
-    }
+        with naming(file if isinstance(file, Path) else "An image"):
+            objects.append(file if isinstance(file, DicomObject) else read_object(file))
+    images = [each for each in objects if each.header.kind == "mr_image"]
+    sound = [image for image in images if not image.header.problem]
+    whole = {(image.header.series_instance_uid, image.header.sop_instance_uid) for image in sound}
     for each in images or objects:
-        if each.facts.problem and (each.facts.series_instance_uid, each.facts.sop_instance_uid) not in sound:
-            raise UnreadableError(refusal(each.path, each.facts.problem))
+        if (
+            each.header.problem
+            and (each.header.series_instance_uid, each.header.sop_instance_uid) not in whole
+        ):
+            raise UnreadableError(f"{each.name}: {each.header.problem}.")
     if not images:
         raise UnreadableError("There are no files to read.")
-    # Careless anonymisers give every image one UID, so a copy must also lie in the same place.
-    unique = {
-        (
-            facts.series_number or 0,
-            facts.series_instance_uid,
-            facts.instance_number or 0,
-            facts.sop_instance_uid,
-            tuple((frame.origin_mm, frame.across, frame.down) for frame in image.frames),
-        ): image
-        for image in images
-        if not (facts := image.facts).problem
-    }
+    # Of two copies, the one with an issuer comes later and stays.
+    unique = {_identity(image.header): image for image in sorted(sound, key=lambda x: x.header.issuer_key)}
     return [unique[key] for key in sorted(unique)]
 
 
-def _decode_all(images: Sequence[DicomObject], decoder: Decoder) -> tuple[list[Slice], list[Source]]:
-    slices, sources = [], []
-    series: dict[tuple[str, bool], list[Floats]] = defaultdict(list)
-    for image in images:
-        facts, layout = image.facts, image.layout
-        if layout is None or not any(frame.magnitude for frame in image.frames):
+def _identity(header: ImageHeader) -> tuple[int, str, int, str, tuple[Place, ...]]:
+    """Careless anonymisers give every image one UID, so a copy must also lie in the same place."""
+    series = header.series_number or 0, header.series_instance_uid
+    return *series, header.instance_number or 0, header.sop_instance_uid, header.places
+
+
+def _decode_all(images: Sequence[DicomObject], scan_pixels: int) -> list[tuple[Slice, Source]]:
+    decoded = []
+    for members, inverted in product(split_series([image.header for image in images]), (False, True)):
+        series = [
+            each for index in members if (each := images[index]).layout and each.layout.inverted == inverted
+        ]
+        frames = list(_decode(series, scan_pixels, magnitude=True))
+        if not inverted and swings_about_zero([image.pixels for image, _ in frames]):
+            # Where the labels of magnitude and phase are exchanged, the pixels tell which is which.
+            others = list(_decode(series, scan_pixels, magnitude=False))
+            frames = others if others and all(image.pixels.min() >= 0 for image, _ in others) else frames
+        zero_the_air([image.pixels for image, _ in frames], inverted)
+        decoded += frames
+    return decoded
+
+
+def _decode(
+    series: Sequence[DicomObject], scan_pixels: int, magnitude: bool
+) -> Iterator[tuple[Slice, Source]]:
+    """The frames that are labelled as magnitude, or the others."""
+    for image in series:
+        header, layout = image.header, image.layout
+        if layout is None or all(frame.magnitude != magnitude for frame in image.frames):
             continue
-        uids = facts.series_instance_uid, facts.sop_class_uid, facts.sop_instance_uid
-        with _naming(image.path):
-            stored = decoder(image.path, layout)
-            for index, frame in enumerate(image.frames):
-                if frame.magnitude:
-                    pixels = to_signal(stored[index], frame, layout.inverted)
-                    geometry = frame.origin_mm, frame.across, frame.down, frame.spacing_mm, frame.thickness_mm
-                    slices.append(Slice(pixels, *geometry))
-                    sources.append(
-                        Source(*uids, None if facts.sop_class_uid == MRImageStorage else index + 1)
-                    )
-                    series[facts.series_instance_uid, layout.inverted].append(pixels)
-    for (_, inverted), frames in series.items():
-        zero_the_air(frames, inverted)
-    return slices, sources
+        uids = header.series_instance_uid, header.sop_class_uid, header.sop_instance_uid
+        with naming(image.name):
+            for index, stored in enumerate(decode(image.source, layout)):
+                if (frame := image.frames[index]).magnitude != magnitude:
+                    continue
+                found = reduced(frame.slice_of(to_signal(stored, frame, layout)), scan_pixels)
+                down, across = (round(found.spacing_mm[axis] / frame.spacing_mm[axis]) for axis in (0, 1))
+                number = None if header.sop_class_uid == MRImageStorage else index + 1
+                yield found, Source(*uids, number, header.burned_in_annotation, layout.lossy, (down, across))

@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from dicom_io.reading import series_names as words
-from dicom_io.reading.grouping import group_scans, series_key
+from dicom_io.reading.grouping import group_scans, split_series
 from dicom_io.reading.header import ImageHeader
 
 THICKNESS_PER_PIXEL = 4.0  # a slice is coarse through its plane when this much thicker than a coarse pixel
@@ -45,6 +45,7 @@ class Skip(StrEnum):
     DIFFUSION_OR_FUNCTIONAL = "diffusion_or_functional"
     CALIBRATION = "calibration"
     VESSEL_SCOUT = "vessel_scout"
+    NO_MAGNITUDE = "no_magnitude"
     REFORMAT = "reformat"
     NO_SIGN = "no_sign"
 
@@ -63,6 +64,7 @@ _REASONS = {
     Skip.DIFFUSION_OR_FUNCTIONAL: "it is a diffusion, perfusion or functional scan",
     Skip.CALIBRATION: "it is a calibration scan",
     Skip.VESSEL_SCOUT: "it shows vessels or flow",
+    Skip.NO_MAGNITUDE: "it has only phase, real or imaginary images",
     Skip.REFORMAT: "it is a reformat of a series that is no localizer",
     Skip.NO_SIGN: "neither its name, its planes, its pixels nor its place in the exam is that of one",
 }
@@ -100,6 +102,7 @@ class _Series:
 
     def __init__(self, images: Sequence[ImageHeader]) -> None:
         self.images = images
+        self.instances = {(image.sop_instance_uid, image.places): image for image in images}.values()
         self.first = min(images, key=lambda image: (image.instance_number or 0, image.sop_instance_uid))
         self.types = {image.image_type for image in images}
         self.places = {place for image in images for place in image.places}
@@ -119,13 +122,9 @@ class _Series:
 def classify_exam(images: Sequence[ImageHeader], rule: LocalizerRule) -> dict[str, Sign | Skip]:
     """Judge every MR series of one exam, by its Series Instance UID.
 
-    `images` are the headers that have come so far, each once and in any order.
+    `images` are the headers that have come so far, in any order.
     """
-    members = defaultdict(list)
-    for image in images:
-        if image.kind == "mr_image":
-            members[series_key(image)].append(image)
-    exam = [_Series(each) for each in members.values()]
+    exam = [_Series([images[index] for index in members]) for members in split_series(images)]
     answers = {series: _skip(series, rule) or _sign(series, exam, rule) for series in exam}
     if rule.several_planes:
         unsigned = [series for series in exam if answers[series] is Skip.NO_SIGN]
@@ -159,6 +158,8 @@ def _skip(series: _Series, rule: LocalizerRule) -> Skip | None:
     first = series.first
     if words.holds(f"{first.series_description}\n{first.protocol_name}", rule.exclude_names):
         return Skip.EXCLUDED_NAME
+    if series.reformat and len(series.types) > 1 and series.has_type(words.PROJECTION_TYPES):
+        return Skip.PLANNING_PICTURE
     found = [skip for skip, terms in _BY_IMAGE_TYPE.items() if series.has_type(terms)]
     found += [skip for skip, terms in _ALWAYS_BY_NAME.items() if words.holds(series.name, terms)]
     if len(series.planes) < 3:
@@ -169,16 +170,18 @@ def _skip(series: _Series, rule: LocalizerRule) -> Skip | None:
         return found[0]
     if series.thickness_mm >= PROJECTION_MM:
         return Skip.PROJECTION
+    if not any(image.magnitude for image in series.images):
+        return Skip.NO_MAGNITUDE
     if _repeats(series):
         return Skip.TIME_SERIES
     return Skip.RADIAL if _is_radial(series) else None
 
 
 def _repeats(series: _Series) -> bool:
-    if sum(image.frames for image in series.images) > MAX_IMAGES:
+    if sum(image.frames for image in series.instances) > MAX_IMAGES:
         return True
     contrasts = Counter[object]()
-    for image in series.images:
+    for image in series.instances:
         contrasts[image.image_type, image.echo_time_ms] += len(image.places)
     return max(contrasts.values()) > MAX_REPEATS * len(series.places)
 
@@ -194,10 +197,8 @@ def _sign(series: _Series, exam: Sequence[_Series], rule: LocalizerRule) -> Sign
     with_picture = stack >= MIN_STACK and 0 < len(series.places) - stack <= 2
     if series.reformat and with_picture:
         return Skip.PLANNING_PICTURE
-    diagnostic = (
-        series.diagnostic_name and len(series.planes) == 1 and stack >= MIN_STACK and not series.quick
-    )
-    if _is_named(series, exam, rule) and not diagnostic:
+    fine_stack = len(series.planes) == 1 and stack >= MIN_STACK and not series.quick
+    if _is_named(series, exam, rule) and not (fine_stack and series.diagnostic_name):
         return Sign.NAME
     if series.reformat:
         return Skip.REFORMAT
@@ -219,11 +220,8 @@ def _is_named(series: _Series, exam: Sequence[_Series], rule: LocalizerRule) -> 
         return True
     if not words.holds(first.protocol_name, rule.names) or words.holds(first.manufacturer, words.GE):
         return False
-    sharing = {
-        other.name
-        for other in exam
-        if other.first.protocol_name == first.protocol_name and not other.reformat
-    }
+    acquired = (other for other in exam if not other.reformat)
+    sharing = {other.name for other in acquired if other.first.protocol_name == first.protocol_name}
     return len(sharing) <= 1 and not words.holds(first.series_description, words.DIAGNOSTIC)
 
 
@@ -248,18 +246,18 @@ def _is_first(series: _Series, exam: Sequence[_Series]) -> bool:
 
 def _planes_in_separate_series(candidates: Sequence[_Series]) -> list[_Series]:
     """Some scanners give each plane of a localizer a series of its own, all of one name."""
-    namesakes = defaultdict(list)
+    namesakes: dict[tuple[str, str], list[ImageHeader]] = defaultdict(list)
     for series in candidates:
         if not series.diagnostic_name:
             namesakes[series.first.series_description, series.first.protocol_name] += series.images
     counted = {
-        series_key(images[index])
+        images[index].series_instance_uid
         for images in namesakes.values()
         for scan in group_scans(images)
         if _has_localizer_planes(_Series([images[index] for index in scan]))
         for index in scan
     }
-    return [series for series in candidates if series_key(series.first) in counted]
+    return [series for series in candidates if series.first.series_instance_uid in counted]
 
 
 def _made_from(reformat: _Series, scout: _Series) -> bool:

@@ -1,130 +1,162 @@
 """One DICOM object as its header describes it."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import lru_cache
-from io import BytesIO
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, BinaryIO
 
-from pydicom import config, uid
+from pydicom import Dataset, FileDataset, config, uid
 
-from dicom_io.reading.declared import acquired_at
-from dicom_io.reading.elements import Elements
+from dicom_io.reading.declared import acquired_at, parse_date
 from dicom_io.reading.frames import Frame, read_frames
+from dicom_io.reading.guard import DAMAGED, Readable, open_inflated, read_to_group, read_to_pixels
 from dicom_io.reading.header import ImageHeader, Kind
-from dicom_io.reading.limits import NotDicomError, UnreadableError
-from dicom_io.reading.parsing import Header, parse_header, refusing
-from dicom_io.reading.pixels import Layout, read_layout
+from dicom_io.reading.limits import NotDicomError, OverLimitError, UnreadableError, check_size, refusing
+from dicom_io.reading.pixels import Layout, frame_count, read_layout
+from dicom_io.reading.values import number, text, unsigned
 from dicom_io.scan import PRODUCT
 
 MR_IMAGE_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
-DAMAGED = "its header is damaged"
+LARGE_BYTES = 2**20  # a smaller file cannot hold so many frames that parsing their groups takes long
+_SERIES_GROUP, _IMAGE_GROUP = 0x0020, 0x0028
 
 
 @dataclass(frozen=True, slots=True)
 class DicomObject:
     """Small enough to keep for every file of a large folder. Only a sound MR image has frames."""
 
-    path: Path
-    facts: ImageHeader
-    layout: Layout | None
-    frames: tuple[Frame, ...]
+    source: Readable
+    header: ImageHeader
+    layout: Layout | None = None
+    frames: tuple[Frame, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """By which a user can find it."""
+        if isinstance(self.source, Path):
+            return str(self.source)
+        return f"Image {self.header.instance_number or '?'} of series {self.header.series_number or '?'}"
+
+    @property
+    def facts(self) -> ImageHeader:
+        return self.header
+
+    @property
+    def path(self) -> Any:
+        return self.source
 
 
-def read_object(path: Path) -> DicomObject:
+def read_header(source: Readable) -> ImageHeader:
+    """Raises as `read_object` does."""
+    return read_object(source).header
+
+
+def read_object(source: Readable) -> DicomObject:
     """Raises UnreadableError for a file so damaged that it tells nothing; lesser faults are a `problem`."""
-    with refusing(DAMAGED), path.open("rb") as file:
-        return DicomObject(path, *_describe(parse_header(file)))
+    with open_inflated(source) as file:
+        top = None
+        try:
+            if file.seek(0, os.SEEK_END) > LARGE_BYTES:
+                top = read_to_group(file, _IMAGE_GROUP)
+                check_size("it", frame_count(top))
+            top = read_to_pixels(file)
+            header = _describe(top)
+            if header.kind == "mr_image":
+                return _with_frames(source, header, top, file)
+        except UnreadableError as error:
+            header = _describe(top or read_to_group(file, _SERIES_GROUP))
+            if header.kind == "mr_image":
+                header = replace(header, problem=str(error), over_limit=isinstance(error, OverLimitError))
+        return DicomObject(source, header)
 
 
-def read_header(data: bytes) -> ImageHeader:
-    """The header of a DICOM file that is held in memory. Raises as `read_object` does."""
-    with refusing(DAMAGED):
-        return _describe(parse_header(BytesIO(data)))[0]
-
-
-def _describe(header: Header) -> tuple[ImageHeader, Layout | None, tuple[Frame, ...]]:
-    top = header.elements
-    sop_class = top.text("SOPClassUID") or header.meta.text("MediaStorageSOPClassUID")
-    if not (sop_class or header.has_preamble or header.pixel_data):
+def _describe(top: FileDataset) -> ImageHeader:
+    sop_class = text(top, "SOPClassUID") or text(top.file_meta, "MediaStorageSOPClassUID")
+    if not (sop_class or top.preamble or "Rows" in top):
         raise NotDicomError("it is not a DICOM file")
     if not sop_class:
         raise UnreadableError("it is truncated, or has no SOP Class UID")
     kind, problem = _classify(sop_class, top)
-    layout = None
-    frames: tuple[Frame, ...] = ()
-    if kind == "mr_image":
-        try:
-            with refusing(DAMAGED):
-                layout = read_layout(header)
-                frames = read_frames(top, layout.frames)
-        except UnreadableError as error:
-            layout, problem = None, str(error)
-    z_ranges = [frame.z_range_mm(layout.rows, layout.columns) for frame in frames] if layout else []
-    facts = ImageHeader(
+    name = "=".join(group.rstrip("^ ") for group in text(top, "PatientName").split("=")).rstrip("=")
+    issuer, day = text(top, "IssuerOfPatientID"), parse_date(text(top, "StudyDate"))
+    return ImageHeader(
         kind=kind,
         problem=problem,
         sop_class_uid=sop_class,
-        sop_instance_uid=top.text("SOPInstanceUID"),
-        study_instance_uid=top.text("StudyInstanceUID"),
-        series_instance_uid=top.text("SeriesInstanceUID"),
-        frame_of_reference_uid=top.text("FrameOfReferenceUID"),
-        patient_key=_patient_key(top),
-        patient_position=top.text("PatientPosition").upper(),
-        accession_number=top.text("AccessionNumber"),
-        study_description=top.text("StudyDescription"),
-        body_part=top.text("BodyPartExamined"),
-        manufacturer=top.text("Manufacturer"),
-        model_name=top.text("ManufacturerModelName"),
-        over_limit="the limit is" in (problem or ""),
-        echo_planar="EP" in top.text("ScanningSequence"),
-        places=tuple(frame.place for frame in frames),
-        station_name=top.text("StationName"),
+        sop_instance_uid=text(top, "SOPInstanceUID"),
+        study_instance_uid=text(top, "StudyInstanceUID"),
+        series_instance_uid=text(top, "SeriesInstanceUID"),
+        frame_of_reference_uid=text(top, "FrameOfReferenceUID"),
+        patient_key=_digest(text(top, "PatientID"), "", name, text(top, "PatientBirthDate")),
+        issuer_key=issuer and _digest(issuer),
+        patient_position=text(top, "PatientPosition").upper(),
+        accession_number=text(top, "AccessionNumber"),
+        study_description=text(top, "StudyDescription"),
+        study_date=day.isoformat() if day and day.year > 1 else "",
+        body_part=text(top, "BodyPartExamined"),
+        manufacturer=text(top, "Manufacturer"),
+        model_name=text(top, "ManufacturerModelName"),
+        station_name=text(top, "StationName"),
         series_number=_integer(top, "SeriesNumber"),
         instance_number=_integer(top, "InstanceNumber"),
-        series_description=top.text("SeriesDescription"),
-        protocol_name=top.text("ProtocolName"),
-        image_type=top.text("ImageType"),
-        echo_time_ms=top.number("EchoTime"),
+        series_description=text(top, "SeriesDescription"),
+        protocol_name=text(top, "ProtocolName"),
+        image_type=text(top, "ImageType"),
+        burned_in_annotation=text(top, "BurnedInAnnotation").upper() == "YES",
+        echo_planar="EP" in text(top, "ScanningSequence") or text(top, "EchoPlanarPulseSequence") == "YES",
         acquired_at=acquired_at(top),
-        frames=len(frames),
-        pixels=layout.pixels if layout else 0,
-        planes=tuple(sorted({frame.plane for frame in frames})),
-        pixel_mm=min((min(frame.spacing_mm) for frame in frames), default=None),
-        thickness_mm=frames[0].thickness_mm if frames else None,
-        z_range_mm=(min(z_ranges)[0], max(high for _, high in z_ranges)) if z_ranges else None,
+        frames=max(frame_count(top), 0) if kind == "mr_image" else 0,
     )
-    return facts, layout, frames
 
 
-def _classify(sop_class: str, top: Elements) -> tuple[Kind, str | None]:
-    modality = top.text("Modality")
+def _with_frames(source: Readable, header: ImageHeader, top: FileDataset, file: BinaryIO) -> DicomObject:
+    layout = read_layout(top, file)
+    placed = any(key in top for key in ("ImagePositionPatient", "ImageOrientationPatient", "NumberOfFrames"))
+    if "SCREEN SAVE" in header.image_type or (header.image_type.startswith("DERIVED") and not placed):
+        problem = "it is a screen save or a derived picture without geometry, not a slice"
+        return DicomObject(source, replace(header, kind="other", problem=problem, frames=0))
+    with refusing(DAMAGED):
+        frames = read_frames(top, layout.frames)
+    z_ranges = [frame.z_range_mm(layout.rows, layout.columns) for frame in frames]
+    magnitudes = [frame for frame in frames if frame.magnitude]
+    first = (magnitudes or frames)[0]
+    header = replace(
+        header,
+        magnitude=bool(magnitudes),
+        echo_time_ms=first.contrast[1],
+        pixels=layout.pixels,
+        planes=tuple(sorted({frame.plane for frame in frames})),
+        places=tuple(frame.place for frame in magnitudes if frame.contrast == first.contrast),
+        pixel_mm=min(min(frame.spacing_mm) for frame in frames),
+        thickness_mm=first.thickness_mm,
+        z_range_mm=(min(z_ranges)[0], max(high for _, high in z_ranges)),
+    )
+    return DicomObject(source, header, layout, frames)
+
+
+def _classify(sop_class: str, top: Dataset) -> tuple[Kind, str | None]:
+    modality = text(top, "Modality")
     if sop_class in MR_IMAGE_CLASSES and modality in ("MR", "OT", ""):
-        photometric = top.text("PhotometricInterpretation")
-        if (top.unsigned("SamplesPerPixel") or 1) > 1 or photometric == "PALETTE COLOR":
+        palette = text(top, "PhotometricInterpretation") == "PALETTE COLOR"
+        if palette or (unsigned(top, "SamplesPerPixel") or 1) > 1:
             return "other", "it is a colour image, not a grey MR image"
         return "mr_image", None
-    if top.text("Manufacturer").casefold() == PRODUCT.casefold():
+    if text(top, "Manufacturer").casefold() == PRODUCT.casefold():
         return "own_output", f"it is a result that {PRODUCT} wrote, not an MR image"
     if sop_class in MR_IMAGE_CLASSES:
         return "foreign_image", f"its Modality is {modality[:16]!r}, not MR"
-    name = _class_name(sop_class)
+    name = uid.UID(sop_class, config.IGNORE).name
+    if name == sop_class:
+        return "other", "it is of a private or unknown SOP class, not an MR image"
     foreign = "Image Storage" in name and not any(word in name for word in ("Secondary Capture", "MR "))
     return "foreign_image" if foreign else "other", f"it is {name}, not an MR image"
 
 
-@lru_cache(maxsize=64)
-def _class_name(sop_class: str) -> str:
-    name = uid.UID(sop_class, config.IGNORE).name
-    return "of a private or unknown SOP class" if name == sop_class else name
+def _digest(*values: str) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
 
 
-def _patient_key(top: Elements) -> str:
-    name = "=".join(group.rstrip("^ ") for group in top.text("PatientName").split("=")).rstrip("=")
-    identity = top.text("PatientID"), top.text("IssuerOfPatientID"), name, top.text("PatientBirthDate")
-    return hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-
-
-def _integer(top: Elements, keyword: str) -> int | None:
-    value = top.number(keyword)
+def _integer(top: Dataset, keyword: str) -> int | None:
+    value = number(top, keyword)
     return int(value) if value is not None and abs(value) < 2**31 else None

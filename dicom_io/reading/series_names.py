@@ -21,7 +21,9 @@ REFORMAT = ("mpr", "cpr", "reformat", "rfmt")
 PLANNING = ("posdisp", "screen save", "screensave")
 PROJECTION = ("mip", "minip", "pjn", "projection", "vrt")
 RADIAL = ("radial",)
-TIME_SERIES = ("cine", "ti scout", "tiscout", "look locker", "looklocker", "bolus", "freq scout", "frequency scout")
+TIME_SERIES = (
+    "cine", "ti scout", "tiscout", "look locker", "looklocker", "bolus", "freq scout", "frequency scout",
+)
 FUNCTIONAL = (
     "dwi", "dti", "diff", "adc", "fmri", "bold", "ep2d", "epi", "asl", "pcasl", "perf", "sbref", "task",
     "func", "face localiz", "face localis", "faces", "motor", "retinotop",

@@ -1,29 +1,53 @@
 """Stored values as signal: zero in air, and larger where there is more."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from algorithms.geometry import Floats
+from algorithms.geometry import Floats, Slice
+from algorithms.imaging.averaging import coarsened
 from dicom_io.reading.frames import Frame
 from dicom_io.reading.limits import UnreadableError
+from dicom_io.reading.pixels import Layout
 
 MAX_SIGNAL = 1e15  # its square, summed over a scan, still fits float32
 PADDING_GAP = 0.1  # of the range: noise leaves no such gap above the lowest value, and padding does
 NEGATIVE_AIR = 0.1  # of the pixels: interpolation makes far fewer negative, and air is more of any image
+FULL_DETAIL_PIXELS = 2**24  # 64 MB as float32; every localizer of a few planes is smaller
+COARSEST_MM = 3.0  # a stack is analysed at this size, so merging up to it loses nothing
 
 
-def to_signal(stored: NDArray[Any], frame: Frame, inverted: bool) -> Floats:
+def to_signal(stored: NDArray[Any], frame: Frame, layout: Layout) -> Floats:
     """Rescaled float32 values. A MONOCHROME1 frame is negated, for `zero_the_air` to lift."""
-    if max(abs(frame.slope) * 2.0 ** (8 * stored.itemsize), abs(frame.intercept)) > MAX_SIGNAL:
+    if max(abs(frame.slope) * 2.0**layout.bits_allocated, abs(frame.intercept)) > MAX_SIGNAL:
         raise UnreadableError("its Rescale Slope or Rescale Intercept is out of range")
-    values = stored.astype(np.float32)
-    if frame.slope != 1 or frame.intercept:
-        values *= frame.slope
-        values += frame.intercept
-    return np.negative(values, out=values) if inverted else values
+    unused = layout.bits_allocated - layout.bits_stored  # may hold overlays, and no sign
+    plain = stored << unused >> unused if unused else stored
+    values = plain.astype(np.float32)
+    sign = -1 if layout.inverted else 1
+    if sign * frame.slope != 1 or frame.intercept:
+        values *= sign * frame.slope
+        values += sign * frame.intercept
+    if layout.padding:
+        low, high = min(layout.padding), max(layout.padding)
+        padded = ((low <= stored) & (stored <= high)) | ((low <= plain) & (plain <= high))
+        values[padded] = values.min(initial=0, where=~padded)
+    return values
+
+
+def reduced(image: Slice, scan_pixels: int) -> Slice:
+    """A slice of a large scan with its pixels merged, so that the whole scan fits into memory."""
+    width = math.ceil(math.sqrt(scan_pixels / FULL_DETAIL_PIXELS))
+    pixel_mm = min((width + 0.5) * min(image.spacing_mm), COARSEST_MM)
+    return coarsened(image, pixel_mm) if width > 1 else image
+
+
+def swings_about_zero(frames: Sequence[Floats]) -> bool:
+    """Whether the frames reach about as far below zero as above it, as phase does and magnitude never."""
+    return bool(frames) and all(frame.min() < -frame.max() / 2 for frame in frames)
 
 
 def zero_the_air(frames: Sequence[Floats], inverted: bool) -> None:
@@ -32,8 +56,8 @@ def zero_the_air(frames: Sequence[Floats], inverted: bool) -> None:
     A magnitude is never negative. Where much of a series is, an offset or an inversion has moved it all,
     and it is moved back. Other negative values are padding or ringing, and become zero.
     """
-    floor = min(frame.min() for frame in frames)
-    if floor >= 0 and not inverted:
+    floor = min((frame.min() for frame in frames), default=0)
+    if not frames or (floor >= 0 and not inverted):
         return
     if not inverted:
         top = max(frame.max() for frame in frames)

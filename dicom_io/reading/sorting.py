@@ -9,7 +9,7 @@ from pydicom.uid import MediaStorageDirectoryStorage
 from dicom_io.reading.files import Found
 from dicom_io.reading.grouping import group_scans
 from dicom_io.reading.limits import NotDicomError, UnreadableError
-from dicom_io.reading.loading import refusal
+from dicom_io.reading.loading import naming
 from dicom_io.reading.objects import DicomObject, read_object
 
 
@@ -25,28 +25,29 @@ def sort_files(files: Iterable[Found]) -> Sorting:
     objects, unreadable, skipped = [], [], Counter[str]()
     for file in files:
         try:
-            objects.append(read_object(file.path))
+            with naming(file.path):
+                objects.append(read_object(file.path))
         except UnreadableError as error:
             if isinstance(error, NotDicomError) and not file.expected:
-                skipped[str(error)] += 1
+                skipped[str(error.__cause__)] += 1
             else:
-                unreadable.append(refusal(file.path, error))
-    groups = [[objects[index] for index in scan] for scan in group_scans([each.facts for each in objects])]
-    images = [each.facts for each in objects if each.facts.kind == "mr_image"]
-    studies = {facts.study_instance_uid for facts in images}
-    series = {(facts.study_instance_uid, facts.series_instance_uid) for facts in images}
+                unreadable.append(str(error))
+    groups = [[objects[index] for index in scan] for scan in group_scans([each.header for each in objects])]
+    images = [each.header for each in objects if each.header.kind == "mr_image"]
+    studies = {header.study_instance_uid for header in images}
+    series = {(header.study_instance_uid, header.series_instance_uid) for header in images}
     strangers = defaultdict(list)
     for each in objects:
-        facts = each.facts
-        key = facts.study_instance_uid, facts.series_instance_uid
-        if facts.kind == "mr_image" or facts.sop_class_uid == MediaStorageDirectoryStorage:
+        header = each.header
+        key = header.study_instance_uid, header.series_instance_uid
+        if header.kind == "mr_image" or header.sop_class_uid == MediaStorageDirectoryStorage:
             continue
         if (
             key in series
-            or (facts.kind == "other" and facts.study_instance_uid in studies)
-            or (facts.kind == "own_output" and images)
+            or (header.kind == "other" and header.study_instance_uid in studies)
+            or (header.kind == "own_output" and images)
         ):
-            skipped[facts.problem or ""] += 1
+            skipped[header.problem or ""] += 1
         else:
             strangers[key].append(each)
     return Sorting([*groups, *strangers.values()], unreadable, skipped)

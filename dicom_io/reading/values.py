@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pydicom import Dataset
 from pydicom.charset import convert_encodings, decode_bytes
 from pydicom.datadict import keyword_dict
-from pydicom.dataelem import RawDataElement
+from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag
 from pydicom.valuerep import TEXT_VR_DELIMS, VR
@@ -22,15 +22,23 @@ _DELIMITERS = TEXT_VR_DELIMS | {ord("^"), ord("=")}  # each returns a name to th
 _LATIN_9, _ESCAPE_LATIN_9, _ESCAPE_GB_2312 = "IR 203", b"\x1b-b", "\x1b$)A"
 
 
-def text(dataset: Dataset, keyword: str) -> str:
-    """The value without padding; several values stay joined by backslashes."""
-    element = dataset.get_item(BaseTag(keyword_dict[keyword]), keep_deferred=True)
+def _element(dataset: Dataset, key: str | int) -> DataElement | RawDataElement | None:
+    tag = BaseTag(keyword_dict[key] if isinstance(key, str) else key)
+    element = dataset.get_item(tag, keep_deferred=True)
+    if isinstance(element, RawDataElement) and len(element.value or b"") < element.length:
+        return None  # the file ends within it, and half a value is a wrong value
+    return element
+
+
+def text(dataset: Dataset, key: str | int) -> str:
+    """A value by keyword or tag, without padding; several values stay joined by backslashes."""
+    element = _element(dataset, key)
     value = None if element is None else element.value
     if not isinstance(value, bytes):  # pydicom has decoded it already
         parts = value if isinstance(value, MultiValue) else [value]
         return "\\".join("" if part is None else str(part) for part in parts).strip("\0 ")
     value = value[:MAX_TEXT_BYTES].strip(b"\0 ")
-    if keyword == "SpecificCharacterSet" or (value.isascii() and b"\x1b" not in value):
+    if key == "SpecificCharacterSet" or (value.isascii() and b"\x1b" not in value):
         return value.decode("latin-1")
     terms = text(dataset, "SpecificCharacterSet")
     if _LATIN_9 in terms:
@@ -65,9 +73,7 @@ def double(dataset: Dataset, key: str | int) -> float | None:
 
 
 def _binary(dataset: Dataset, key: str | int, code: str) -> float | None:
-    element = dataset.get_item(
-        BaseTag(keyword_dict[key] if isinstance(key, str) else key), keep_deferred=True
-    )
+    element = _element(dataset, key)
     value = None if element is None else element.value
     if isinstance(element, RawDataElement) and len(element.value or b"") >= struct.calcsize(code):
         [value] = struct.unpack_from("><"[element.is_little_endian] + code, element.value or b"")

@@ -1,10 +1,12 @@
 """Small MR images for the tests of reading."""
 
 import copy
+from functools import partial
 
+import imagecodecs
 import numpy as np
-from pydicom import Dataset
-from pydicom.uid import EnhancedMRImageStorage
+from pydicom import Dataset, uid
+from pydicom.encaps import encapsulate
 
 from algorithms.geometry import Slice
 from dicom_io.reading import load_scan
@@ -16,6 +18,13 @@ DIRECTIONS = {
     "sagittal": ((0, 1, 0), (0, 0, -1)),
 }
 THREE_PLANES = ("axial", "coronal", "sagittal")
+ENCODERS = {
+    uid.JPEGLosslessSV1: partial(imagecodecs.jpeg8_encode, lossless=True, predictor=1, bitspersample=16),
+    uid.JPEGExtended12Bit: partial(imagecodecs.jpeg8_encode, level=100, bitspersample=12),
+    uid.JPEGLSLossless: imagecodecs.jpegls_encode,
+    uid.JPEG2000Lossless: partial(imagecodecs.jpeg2k_encode, codecformat="J2K", reversible=True),
+    uid.HTJ2KLossless: lambda pixels: imagecodecs.htj2k_encode(pixels, reversible=True),
+}
 
 
 def slices(planes=THREE_PLANES):
@@ -40,7 +49,7 @@ def item(**attributes):
 def enhanced(images):
     """Classic images as one object: position and orientation per frame, pixel measures shared."""
     merged = copy.deepcopy(images[0])
-    merged.SOPClassUID = merged.file_meta.MediaStorageSOPClassUID = EnhancedMRImageStorage
+    merged.SOPClassUID = merged.file_meta.MediaStorageSOPClassUID = uid.EnhancedMRImageStorage
     merged.set_pixel_data(np.stack([image.pixel_array for image in images]), "MONOCHROME2", 16)
     measures = item(PixelSpacing=merged.PixelSpacing, SliceThickness=merged.SliceThickness)
     merged.SharedFunctionalGroupsSequence = item(PixelMeasuresSequence=measures)
@@ -58,6 +67,14 @@ def enhanced(images):
         merged.SliceThickness,
     )
     return merged
+
+
+def compressed(images, syntax, stored=lambda image: image.pixel_array):
+    """`stored` gives the values that go into the stream, whatever the header says of them."""
+    for image in images:
+        image.PixelData = encapsulate([bytes(ENCODERS[syntax](stored(image)))])
+        image.file_meta.TransferSyntaxUID = syntax
+    return images
 
 
 def load(datasets, folder):

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from dicom_io.reading import ImageHeader, LocalizerRule, group_scans, localizer_sign, read_object
+from dicom_io.reading import ImageHeader, group_scans, read_header
 
 IMAGE = ImageHeader(
     kind="mr_image",
@@ -86,48 +86,19 @@ def test_what_never_merges(field, number):
     assert group_scans([series(1, 0), series(number, 5, "coronal", **{field: "other"})]) == [[0], [1]]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "3-Plane Loc",
-        "Scout",
-        "Ax_localiser_BH",
-        "3 Axis locator",
-        "AAHead_Scout",
-        "SURVEY",
-        "LOC_TRA",
-        "loc2",
-    ],
-)
-def test_names_of_localizers(name):
-    assert localizer_sign([series(1, series_description=name)], LocalizerRule()) == "name"
-    assert localizer_sign([series(1, protocol_name=name)], LocalizerRule()) == "name"
+def test_two_issuers_are_two_patients_and_one_that_is_added_is_not():
+    assert group_scans([series(1, 0), series(1, 0, issuer_key="a")]) == [[0, 1]]
+    assert group_scans([series(1, 0, issuer_key="b"), series(1, 0, issuer_key="a")]) == [[0], [1]]
 
 
-@pytest.mark.parametrize("name", ["t2_tse_sag", "velocity", "spin lock", "multi block", ""])
-def test_names_of_other_series(name):
-    assert localizer_sign([series(1, series_description=name)], LocalizerRule()) is None
+def test_a_repeat_with_the_same_series_number_stays_apart():
+    images = [
+        series(1, 60 * k, series_instance_uid=f"3.{k}", sop_instance_uid=n) for k in (0, 1) for n in "ab"
+    ]
+    assert group_scans(images) == [[0, 1], [2, 3]]
 
 
-@pytest.mark.parametrize(("thickness_mm", "sign"), [(10, None), (20, "pixels"), (50, None)])
-def test_thick_slices_are_coarse_and_slabs_are_not(thickness_mm, sign):
-    assert localizer_sign([series(1, thickness_mm=thickness_mm)], LocalizerRule()) == sign
-
-
-def test_each_sign_can_be_switched_off():
-    images = [series(1, series_description="Scout", pixel_mm=7.8), series(1, plane="coronal")]
-    assert localizer_sign(images, LocalizerRule(names=("SCOUT",))) == "name"
-    assert localizer_sign(images, LocalizerRule(names=())) == "planes"
-    assert localizer_sign(images, LocalizerRule((), several_planes=False)) == "pixels"
-    assert localizer_sign(images, LocalizerRule((), several_planes=False, coarse_pixel_mm=None)) is None
-
-
-def test_real_series_are_one_scan_each_and_localizers_are_known(shared):
+def test_real_series_are_one_scan_each(shared):
     paths = sorted((shared / "localizers").glob("*/*"))
-    facts = [read_object(path).facts for path in paths]
-    groups = group_scans(facts)
-    assert len(groups) == 14
-    for group in groups:
-        [name] = {paths[index].parent.name for index in group}
-        diagnostic = name.startswith("x-")
-        assert (localizer_sign([facts[index] for index in group], LocalizerRule()) is None) == diagnostic
+    groups = group_scans([read_header(path) for path in paths])
+    assert [len({paths[index].parent for index in group}) for group in groups] == [1] * 14

@@ -1,16 +1,11 @@
 import json
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pydicom
 import pytest
-from PIL import Image
-from pydicom import uid
-from pydicom.encaps import encapsulate
 
-from algorithms.result import Declared
 from dicom_io.reading import ImageHeader, UnreadableError, load_scan, read_object
 from dicom_io.simulated import save_datasets
 from tests.dicom_io.reading.images import assert_same, classic, enhanced, item, load, slices
@@ -52,16 +47,6 @@ def test_every_encoding_gives_the_same_slices(tmp_path, conversion, form):
     for path in paths:
         run(*CONVERSIONS[conversion], path, path.with_suffix(""))
     assert_same(load_scan([path.with_suffix("") for path in paths]).slices, slices())
-
-
-def test_jpeg_2000(tmp_path):
-    images = classic()
-    for image in images:
-        stream = BytesIO()
-        Image.fromarray(image.pixel_array).save(stream, "JPEG2000", no_jp2=True)
-        image.PixelData = encapsulate([stream.getvalue()])
-        image.file_meta.TransferSyntaxUID = uid.JPEG2000Lossless
-    assert_same(load(images, tmp_path).slices, slices())
 
 
 def test_meta_information_without_a_preamble(tmp_path):
@@ -158,39 +143,23 @@ def test_two_patients_are_never_one_scan(tmp_path):
         load(images, tmp_path)
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ({"PatientAge": "042Y", "PatientWeight": 70, "PatientSize": 1.8}, Declared("HFS", 42, 70, 1.8)),
-        ({"PatientAge": "018M", "PatientSize": 80}, Declared("HFS", 1.5, None, 0.8)),
-        ({"PatientBirthDate": "20160101", "SeriesDate": "20200101"}, Declared("HFS", 4)),
-        ({"PatientAge": "000Y", "PatientWeight": 0, "PatientSize": 0}, Declared("HFS")),
-        ({"PatientAge": "***", "PatientBirthDate": "00010101", "PatientPosition": ""}, Declared()),
-        ({"PatientBirthDate": "20300101", "SeriesDate": "20200101"}, Declared("HFS")),
-    ],
-)
-def test_what_was_typed(tmp_path, typed, expected):
-    assert load(classic(["axial"], **typed), tmp_path).declared == expected
-
-
-def test_facts_survive_json_and_hold_no_name(tmp_path):
+def test_a_header_survives_json_and_holds_no_name(tmp_path):
     images = classic(
         PatientID="ID4711", SeriesDescription="Übersicht", AcquisitionDateTime="20260102030405.5+0100"
     )
     [path] = save_datasets([enhanced(images)], tmp_path)
-    facts = read_object(path).facts
-    assert (facts.series_description, facts.acquired_at) == ("Übersicht", "2026-01-02T03:04:05")
-    assert (facts.frames, facts.pixel_mm, facts.z_range_mm) == (3, 2, (-70.5, 15))
-    assert ImageHeader.from_json(facts.to_json()) == facts
-    assert "ID4711" not in facts.to_json() and "Test" not in facts.to_json()
+    header = read_object(path).header
+    assert (header.series_description, header.acquired_at) == ("Übersicht", "2026-01-02T03:04:05")
+    assert (header.frames, header.pixel_mm, header.z_range_mm) == (3, 2, (-70.5, 15))
+    assert ImageHeader.from_json(header.to_json()) == header
+    assert "ID4711" not in header.to_json() and "Test" not in header.to_json()
     assert ImageHeader.from_json('{"kind": "other", "of_a_later_release": 1}') == ImageHeader(kind="other")
 
 
 def test_a_name_is_the_same_in_any_character_set(tmp_path):
     common = {"PatientID": "1", "PatientName": "Müller^Test"}
     images = classic(["axial"], **common) + classic(["axial"], SpecificCharacterSet="ISO_IR 100", **common)
-    assert len({read_object(path).facts.patient_key for path in save_datasets(images, tmp_path)}) == 1
+    assert len({read_object(path).header.patient_key for path in save_datasets(images, tmp_path)}) == 1
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,23 +1,24 @@
+import copy
 import struct
 import tracemalloc
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom import uid
-from pydicom.encaps import encapsulate
+from pydicom.encaps import encapsulate, generate_frames
 
-from dicom_io.reading import UnreadableError, group_scans, load_scan, read_object
-from dicom_io.reading.isolation import IsolatedDecoder
+from dicom_io.reading import UnreadableError, group_scans, load_scan, read_header, read_object
 from dicom_io.reading.limits import MAX_HEADER_BYTES, MAX_SEQUENCE_DEPTH
 from dicom_io.simulated import save_datasets
-from tests.dicom_io.reading.images import assert_same, classic, enhanced, load, slices
+from tests.dicom_io.reading.images import ENCODERS, assert_same, classic, compressed, enhanced, load, slices
 from tests.integration.tools import run
 
 PIXEL_DATA = b"\xe0\x7f\x10\x00"
+EMPTY_ITEM = b"\xfe\xff\x00\xe0\0\0\0\0"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -69,7 +70,7 @@ def test_what_is_no_mr_image_gives_no_slice_and_harms_no_scan(tmp_path, change, 
     images = classic()
     images[2].update(change)
     paths = save_datasets(images, tmp_path)
-    assert read_object(paths[2]).facts.kind == kind
+    assert read_object(paths[2]).header.kind == kind
     assert_same(load_scan(paths).slices, slices()[:2])
     with pytest.raises(UnreadableError, match=rf"0003\.dcm: .*{cause}"):
         load_scan(paths[2:])
@@ -100,15 +101,16 @@ def test_a_whole_copy_makes_up_for_a_truncated_one(tmp_path):
 
 def test_a_transfer_syntax_without_a_codec_is_named(tmp_path):
     [image] = classic(["axial"], PixelData=encapsulate([b"00"]))
-    image.file_meta.TransferSyntaxUID = uid.HTJ2KLossless
-    with pytest.raises(UnreadableError, match=r"High-Throughput JPEG 2000.*uncompressed"):
+    image.file_meta.TransferSyntaxUID = uid.MPEG2MPML
+    with pytest.raises(UnreadableError, match=r"MPEG2.*uncompressed"):
         load([image], tmp_path)
 
 
 def test_a_scan_past_the_limit_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
-    monkeypatch.setattr("dicom_io.reading.pixels.MAX_FRAMES", 2)
+    monkeypatch.setattr("dicom_io.reading.limits.MAX_FRAMES", 2)
+    monkeypatch.delattr("dicom_io.reading.loading.decode")
     with pytest.raises(UnreadableError, match="has 3 frames; the limit is 2"):
-        load_scan(save_datasets(classic(), tmp_path), decoder=None)
+        load_scan(save_datasets(classic(), tmp_path))
 
 
 def with_element(tmp_path, element):
@@ -131,24 +133,27 @@ def nested(depth, defined_lengths):
 @pytest.mark.parametrize("defined_lengths", [True, False])
 def test_sequence_depth(tmp_path, defined_lengths):
     assert (
-        read_object(with_element(tmp_path, nested(MAX_SEQUENCE_DEPTH, defined_lengths))).facts.problem is None
+        read_object(with_element(tmp_path, nested(MAX_SEQUENCE_DEPTH, defined_lengths))).header.problem
+        is None
     )
     for depth in (MAX_SEQUENCE_DEPTH + 1, 5000):
         with pytest.raises(UnreadableError, match="nested more than"):
-            read_object(with_element(tmp_path, nested(depth, defined_lengths)))
+            load_scan([with_element(tmp_path, nested(depth, defined_lengths))])
 
 
 @pytest.mark.parametrize(
-    ("element", "cause"),
+    ("element", "limit"),
     [
         (bytes(10**6), "10,000 elements"),
-        (b"\x40\x00\x30\xa7SQ\0\0\xff\xff\xff\xff" + b"\xfe\xff\x00\xe0\0\0\0\0" * 400_000, "sequence items"),
+        (b"\x40\x00\x30\xa7SQ\0\0\xff\xff\xff\xff" + EMPTY_ITEM * 400_000, "10,000 elements"),
+        (b"\x40\x00\x30\xa7SQ\0\0" + struct.pack("<I", 3_200_000) + EMPTY_ITEM * 400_000, "300,000 sequence"),
     ],
-    ids=["zeros", "items"],
+    ids=["zeros", "items", "items of a stated length"],
 )
-def test_endless_headers(tmp_path, element, cause):
-    with pytest.raises(UnreadableError, match=cause):
-        read_object(with_element(tmp_path, element))
+def test_endless_headers(tmp_path, monkeypatch, element, limit):
+    monkeypatch.setattr("dicom_io.reading.guard.MAX_ELEMENTS", 10_000)
+    header = read_header(with_element(tmp_path, element))
+    assert header.over_limit and f"the limit is {limit}" in header.problem
 
 
 @pytest.mark.parametrize("place", ["header", "trailer"])
@@ -188,16 +193,28 @@ def test_a_compressed_frame_larger_than_its_header_says(tmp_path, program, marke
         load_scan([coded])
 
 
-def test_a_codec_that_crashes_costs_only_its_scan(tmp_path):
-    [path] = save_datasets(classic(["axial"]), tmp_path)
-    run("dcmcjpeg", path, good := tmp_path / "good")
-    whole = good.read_bytes()
-    precision = whole.index(b"\xff\xc3") + 4
-    (bad := tmp_path / "bad").write_bytes(whole[:precision] + b"\x63" + whole[precision + 1 :])
-    with closing(IsolatedDecoder()) as decoder:
-        with pytest.raises(UnreadableError, match="bad: its pixel data is damaged"):
-            load_scan([bad], decoder)
-        assert_same(load_scan([good], decoder).slices, slices(["axial"]))
+@pytest.mark.parametrize("syntax", ENCODERS)
+def test_a_damaged_stream_gives_slices_or_a_refusal(syntax):
+    [image] = compressed(classic(["axial"]), syntax)
+    [stream] = generate_frames(image.PixelData)
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        data = bytearray(stream)
+        data[rng.integers(120)] = rng.integers(256)
+        image.PixelData = encapsulate([bytes(data)])
+        with suppress(UnreadableError):
+            assert load_scan([image]).slices[0].pixels.shape == (40, 48)
+
+
+@pytest.mark.parametrize("syntax", ENCODERS)
+def test_half_a_stream_or_one_of_another_size_is_refused(syntax):
+    [image] = compressed(classic(["axial"]), syntax)
+    [stream] = generate_frames(image.PixelData)
+    for change in ({"Rows": 48, "Columns": 40}, {"Rows": 20}, {"PixelData": encapsulate([stream[:900]])}):
+        damaged = copy.deepcopy(image)
+        damaged.update(change)
+        with pytest.raises(UnreadableError, match="pixel data is damaged"):
+            load_scan([damaged])
 
 
 @pytest.fixture(scope="module")
@@ -218,6 +235,6 @@ def test_damaged_bytes_give_sound_slices_or_a_refusal(victims, which, edits):
         data[place : place + len(new)] = new
     path.write_bytes(data)
     with suppress(UnreadableError):
-        group_scans([read_object(path).facts] * 2)
+        group_scans([read_object(path).header] * 2)
         for found in load_scan([path]).slices:
             assert np.isfinite(found.pixels).all() and np.isfinite(found.corners_mm).all()

@@ -1,0 +1,204 @@
+import json
+import random
+import struct
+from dataclasses import replace
+from datetime import datetime, timedelta
+from io import BytesIO
+
+import numpy as np
+import pytest
+
+from dicom_io.reading import ImageHeader, LocalizerRule, Sign, Skip, classify_exam, may_count, read_header
+from tests.dicom_io.reading.images import classic, enhanced
+
+RULE = LocalizerRule()
+AXES = {"sagittal": 0, "coronal": 1, "axial": 2}
+THREE = {"sagittal": 3, "coronal": 3, "axial": 3}
+QUICK, FINE = {"pixel_mm": 1.2, "thickness_mm": 8}, {"pixel_mm": 0.5, "thickness_mm": 3}
+MPR = "DERIVED\\SECONDARY\\MPR"
+
+
+def series(name, planes=None, number=5, start_s=None, repeats=1, tilt_degrees=0, **changes):
+    """Headers of one series. Each slice of a plane is tilted by `tilt_degrees` against the one before."""
+    start_s = 200 * number if start_s is None else start_s
+    common = {
+        "kind": "mr_image",
+        "frames": 1,
+        "frame_of_reference_uid": "1",
+        "series_instance_uid": str(number),
+        "series_number": number,
+        "series_description": name,
+        "image_type": "ORIGINAL\\PRIMARY\\M\\ND",
+        "acquired_at": (datetime(2026, 1, 1) + timedelta(seconds=start_s)).isoformat(),
+        "z_range_mm": (-200, 200),
+        **QUICK,
+        **changes,
+    }
+    images = []
+    for plane, count in (planes or {"axial": 5}).items():
+        for index in range(count * repeats):
+            angle = np.radians(tilt_degrees * (index % count))
+            normal = np.roll([np.cos(angle), np.sin(angle), 0], AXES[plane])
+            place = (*(normal * 6 * (index % count)).round(1), *normal.round(3))
+            own = {"sop_instance_uid": f"{number}.{len(images)}", "instance_number": len(images)}
+            images.append(ImageHeader(planes=(plane,), places=(place,), **own, **common))
+    return images
+
+
+def judge(images, rule=RULE):
+    return list(dict(sorted(classify_exam(images, rule).items(), key=lambda pair: int(pair[0]))).values())
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["3-Plane Loc", "Scout", "Ax_localiser_BH", "3 Axis locator", "AAHead_Scout", "SURVEY", "loc2",
+     "t2_loc sag", "Repérage", "SmartBrain", "FastView", "localizer_haste_multi", "SURVEY_BFFE",
+     "3Pl Loc SSFSE"],
+)  # fmt: skip
+def test_names_of_localizers(name):
+    assert judge(series(name)) == judge(series("", protocol_name=name)) == [Sign.NAME]
+    assert may_count(name, "", 7, 5, RULE)
+
+
+CASES = {
+    "a word within another": (series("spin lock, multi block"), Skip.NO_SIGN),
+    "three planes under a site's name": (series("Übersicht", THREE), Sign.PLANES),
+    "the coarse pre-scan": (series("", {"axial": 360}, pixel_mm=7.8, thickness_mm=5), Sign.PIXELS),
+    "thick slices": (series("", thickness_mm=20), Sign.PIXELS),
+    "a first series": (series("Plan", number=1), Sign.FIRST_SERIES),
+    "Philips's first series": (series("Plan", number=101, manufacturer="Philips"), Sign.FIRST_SERIES),
+    "another's series 101": (series("Plan", number=101, manufacturer="SIEMENS"), Skip.NO_SIGN),
+    "a fine first series": (series("Knee", {"coronal": 30}, 1, **FINE), Skip.NO_SIGN),
+    "a diagnostic first series": (series("Ax T2", {"axial": 30}, 1), Skip.NO_SIGN),
+    "a diagnostic survey": (series("Spine survey T2 sag", {"sagittal": 15}, **FINE), Skip.NO_SIGN),
+    "tilted groups": (series("discs", {"axial": 5}, tilt_degrees=15, thickness_mm=5), Skip.NO_SIGN),
+    "two fine stacks": (series("TMJ", {"sagittal": 9, "coronal": 9}, **FINE), Skip.NO_SIGN),
+    "a MIP by its type": (series("", THREE, image_type="DERIVED\\SECONDARY\\MIP_SAG"), Skip.PROJECTION),
+    "a MIP by its name": (series("MIP - Survey", THREE), Skip.PROJECTION),
+    "a slab": (series("Survey", thickness_mm=40), Skip.PROJECTION),
+    "a rotating series": (series("", {"sagittal": 12}, tilt_degrees=15), Skip.RADIAL),
+    "a radial scout": (series("scout", {"sagittal": 18}, tilt_degrees=10), Skip.RADIAL),
+    "a cine": (series("scout", THREE, repeats=25), Skip.TIME_SERIES),
+    "one place twice": (series("scout", THREE, repeats=2), Sign.NAME),
+    "a TI scout": (series("TI-Scout", {"axial": 1}), Skip.TIME_SERIES),
+    "fMRI": (series("face_localizer", {"axial": 30}), Skip.DIFFUSION_OR_FUNCTIONAL),
+    "fMRI by its sequence": (series("word_localizer", echo_planar=True), Skip.DIFFUSION_OR_FUNCTIONAL),
+    "coarse diffusion": (series("", pixel_mm=5, image_type="ADC"), Skip.DIFFUSION_OR_FUNCTIONAL),
+    "a calibration": (series("ASSET cal", {"axial": 32}, pixel_mm=7.5), Skip.CALIBRATION),
+    "a coil survey": (series("CoilSurveyScan", number=1), Skip.CALIBRATION),
+    "a vessel scout": (series("vessel_scout_neck", {"coronal": 1, "sagittal": 1}), Skip.VESSEL_SCOUT),
+    "the localizer of an angiogram": (series("MRA localizer", THREE), Sign.NAME),
+    "PosDisp": (series("PosDisp: [2] localizer", THREE), Skip.PLANNING_PICTURE),
+    "a stack with its planning picture": (series("new", {"axial": 18, "sagittal": 1}), Skip.PLANNING_PICTURE),
+    "a reformat in three planes": (series("Batch", THREE, image_type=MPR), Skip.REFORMAT),
+    "phase images": (series("localizer", magnitude=False), Skip.NO_MAGNITUDE),
+    "GE's protocol name": (series("Cor", protocol_name="WB Survey", manufacturer="GE"), Skip.NO_SIGN),
+    "a scout in GE's protocol": (series("Loc", protocol_name="Brain DWI MRA", manufacturer="GE"), Sign.NAME),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_one_series(case):
+    images, expected = CASES[case]
+    assert judge(images) == [expected]
+
+
+def test_copies_of_a_series_are_no_time_series():
+    assert judge(series("scout") * 3) == [Sign.NAME]
+
+
+def test_a_protocol_name_that_covers_several_series_names_none():
+    exam = [
+        series(name, number=n, protocol_name="WB Myeloma Survey")
+        for n, name in enumerate(["Loc", "Cor", "Ax"], 2)
+    ]
+    assert judge([image for each in exam for image in each]) == [Sign.NAME, Skip.NO_SIGN, Skip.NO_SIGN]
+
+
+@pytest.mark.parametrize(
+    ("name", "apart_s", "answer"),
+    [("Plan", 20, Sign.PLANES), ("Plan", 400, Skip.NO_SIGN), ("T2", 20, Skip.NO_SIGN)],
+)
+def test_planes_in_separate_series(name, apart_s, answer):
+    exam = [image for n, plane in enumerate(AXES) for image in series(name, {plane: 3}, n + 2, n * apart_s)]
+    assert judge(exam) == [answer] * 3
+
+
+def test_the_reformats_of_a_scout_count_and_no_others():
+    exam = [
+        *series("Plan", {"sagittal": 100}, 1, 0),
+        *series("Aligned", THREE, 2, 0, image_type=MPR),
+        *series("3D", {"sagittal": 100}, 3, 60, **FINE),
+        *series("Aligned", THREE, 4, 60, image_type=MPR),
+    ]
+    assert judge(exam) == [Sign.FIRST_SERIES, Sign.SCOUT_REFORMAT, Skip.NO_SIGN, Skip.REFORMAT]
+
+
+def test_each_sign_can_be_switched_off_and_an_excluded_name_beats_all():
+    images, rule = series("Plan", THREE, 1, pixel_mm=7.8), LocalizerRule(names=("PLAN",))
+    assert judge(images, replace(rule, exclude_names=("plan",))) == [Skip.EXCLUDED_NAME]
+    assert not may_count("Plan", "", 1, 9, replace(rule, exclude_names=("plan",)))
+    off = {"names": (), "coarse_pixel_mm": None, "several_planes": False, "first_series": False}
+    for sign, key in zip((Sign.NAME, Sign.PIXELS, Sign.PLANES, Sign.FIRST_SERIES), off, strict=True):
+        assert judge(images, rule) == [sign]
+        rule = replace(rule, **{key: off[key]})
+    assert judge(images, rule) == [Skip.NO_SIGN]
+
+
+def test_every_skip_has_its_reason():
+    assert len({skip.reason for skip in Skip}) == len(Skip)
+
+
+def test_a_huge_object_is_skipped_without_its_frames_being_parsed():
+    image, file = enhanced(classic(SeriesDescription="word_localizer")), BytesIO()
+    image.NumberOfFrames = 12_000
+    del image.PerFrameFunctionalGroupsSequence, image.PixelData
+    image.save_as(file, enforce_file_format=True)
+    unparsable = struct.pack("<HH2sHI", 0x5200, 0x9230, b"SQ", 0, 2**32 - 1) + b"\xff" * 2**21
+    header = read_header(file.getvalue() + unparsable)
+    assert (header.frames, header.over_limit) == (12_000, True) and "12,000 frames" in header.problem
+    assert list(classify_exam([header], RULE).values()) == [Skip.TIME_SERIES]
+
+
+def rebuilt(exam, entry, rename):
+    """The headers of one series of `exams.jsonl`."""
+    types = entry["image_types"]
+    repeats = max(entry["images"] // entry["places"] // len(types), 1)
+    planes = {plane: count // repeats // len(types) for plane, count in entry["planes"].items()}
+    return [
+        image
+        for image_type in types
+        for image in series(
+            rename(entry["description"]), planes, entry["number"], entry["start_s"] or 0, repeats,
+            protocol_name=rename(entry["protocol"]), image_type=image_type, manufacturer=exam["Manufacturer"],
+            pixel_mm=entry["pixel_mm"], thickness_mm=entry["thickness_mm"],
+        )
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("names", ["as they are", "removed"])
+def test_real_exams(shared, names):
+    """Without names some scouts are missed, but every exam keeps one and no other series counts."""
+    rename = str if names == "as they are" else lambda _: ""
+    for exam in map(json.loads, (shared / "exams.jsonl").read_text().splitlines()):
+        images = [image for entry in exam["series"] for image in rebuilt(exam, entry, rename)]
+        random.Random(0).shuffle(images)
+        counted = {
+            int(uid) for uid, answer in classify_exam(images, RULE).items() if isinstance(answer, Sign)
+        }
+        scouts = [entry for entry in exam["series"] if entry["localizer"]]
+        due = {entry["number"] for entry in scouts}
+        assert counted == due if rename is str else counted <= due and bool(counted) == bool(due), exam["id"]
+        assert all(may_count(e["description"], e["protocol"], e["number"], e["images"], RULE) for e in scouts)
+
+
+def test_real_series(shared):
+    for folder in filter(lambda path: path.is_dir(), (shared / "localizers").iterdir()):
+        answers = classify_exam([read_header(path) for path in folder.iterdir()], RULE).values()
+        assert any(isinstance(answer, Sign) for answer in answers) != folder.name.startswith("x-"), (
+            folder.name
+        )
+    reformat = (shared / "awkward/reformat_with_reference_image").iterdir()
+    assert list(classify_exam([read_header(path) for path in reformat], RULE).values()) == [
+        Skip.PLANNING_PICTURE
+    ]
