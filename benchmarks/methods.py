@@ -2,7 +2,7 @@
 
 python -m benchmarks.methods [--shared ../shared] [--pictures DIR]
 
-Prints the tables of docs/method-comparison.md.
+Prints the figures of docs/methods.md.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
 from algorithms.analysis import analyse
-from algorithms.anatomy import SHIPPED_MODELS, load_models
+from algorithms.anatomy import load_models
 from algorithms.geometry import Floats
 from algorithms.paper import eigenslices
 from algorithms.paper.eigenslices import CLASSES, SIDE, Eigenslices
@@ -23,7 +23,6 @@ from algorithms.paper.finding import Finding
 from algorithms.paper.lungs import find_lungs
 from algorithms.paper.tracker import locate, track
 from algorithms.result import Anatomy, Declared
-from benchmarks.held_out import HELD_OUT_MODELS
 from benchmarks.methods_cases import Answer, Case, marks, render_cases
 from benchmarks.methods_scans import as_written, by_patterns, by_trust, by_votes, filled
 from benchmarks.methods_slices import (
@@ -66,7 +65,7 @@ def component_rows(models: Sequence[Eigenslices], trained: Floats, tested: Float
     for model in models:
         lost = [np.square(rows - back_projection(model, rows)).mean() for rows in (trained, tested)]
         covered = [1 - lost[0] / trained.var(0).mean(), 1 - lost[1] / np.square(tested - model.mean).mean()]
-        yield [str(len(model.components)), *(f"{100 * c:.1f} %" for c in covered), f"{np.sqrt(lost[1]):.3f}"]
+        yield [str(len(model.components)), *(f"{100 * c:.0f} %" for c in covered), f"{np.sqrt(lost[1]):.3f}"]
 
 
 def classifier_rows(shared: Path, cases: list[Case], images: Floats, classes: Classes) -> Iterator[list[str]]:
@@ -134,7 +133,7 @@ def main() -> None:
     prescans += simulated_prescans(SIMULATED_BODIES)
     images, classes = labelled_thumbnails(prescans)
     models = [eigenslices.fit(images, classes, count) for count in COUNTS]
-    shipped, paper = load_models(HELD_OUT_MODELS), eigenslices.load(SHIPPED_MODELS / eigenslices.FILE_NAME)
+    shipped = load_models()
     tested = np.concatenate([flat(case.thumbnails)[filled(case)] for case in cases])
     real_mr = [case for case in cases if case.truth["source"] == "mr"]
     print(
@@ -152,7 +151,7 @@ def main() -> None:
             for model in models
         },
         "Pattern matching, coronal and sagittal": by_patterns(prescans),
-        "Paper's method as adapted": lambda case: answer_of(locate(case.stack, paper)),
+        "Paper's method as adapted": lambda case: answer_of(locate(case.stack, shipped.eigenslices)),
         "Shipped method": lambda case: answer_of(
             analyse(case.slices, Declared(case.truth["declared"]), shipped).anatomy
         ),
@@ -172,7 +171,11 @@ def main() -> None:
         ["Method", "Six classes", "Head", "Feet", "Entry right", "Entry wrong"],
         classifier_rows(args.shared, cases, images, classes),
     )
-    table("Lung criteria", ["Criterion", "Area under ROC", "Chest slices found"], lung_rows(cases, paper))
+    table(
+        "Lung criteria",
+        ["Criterion", "Area under ROC", "Chest slices found"],
+        lung_rows(cases, shipped.eigenslices),
+    )
     if args.pictures:
         examples = np.array([flat(images[classes == index])[20] for index in range(len(CLASSES))])
         write_pictures(args.pictures, models, examples)

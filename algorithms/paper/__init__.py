@@ -1,1 +1,1 @@
-"""Positioning from an axial pre-scan, after Wachinger, Keil and Navab 2005 (docs/paper-method.md)."""
+"""Positioning from an axial pre-scan, after Wachinger, Keil and Navab 2005 (docs/methods.md)."""
