@@ -1,48 +1,64 @@
 """A picture as an RGB Secondary Capture."""
 
-from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
+import numpy as np
+from highdicom.sr import CodedConcept
+from pydicom import Dataset
+from pydicom.uid import SecondaryCaptureImageStorage
 
-from dicom_io.writing import codes
+from dicom_io.scan import Source
+from dicom_io.writing.codes import DCM
 from dicom_io.writing.context import OutputContext
-from dicom_io.writing.encoding import Attributes
+from dicom_io.writing.header import dataset
 from dicom_io.writing.pictures.canvas import Drawing
-from dicom_io.writing.sources import by_series, can_refer_to, image_reference
+from dicom_io.writing.sources import can_refer_to
 from dicom_io.writing.wording import ADVISORY
 
 CAPTURE_SERIES_NUMBER = 9901
 
 
-def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: int) -> Attributes:
-    """It has no geometry or pixel spacing: a page with text is no slice, and must not be measured."""
-    sources = [context.scan.sources[index] for index in drawing.slice_indices]
-    purpose = {"PurposeOfReferenceCodeSequence": codes.SOURCE_IMAGE.sequence}
-    references = {
-        "SourceImageSequence": [{**image_reference(s), **purpose} for s in sources if can_refer_to(s)],
-        "ReferencedSeriesSequence": by_series(sources, "ReferencedInstanceSequence"),
-    }
-    return {
-        **context.header(CAPTURE_SERIES_NUMBER, "pictures"),
-        **{keyword: items for keyword, items in references.items() if items},
-        "SOPClassUID": SecondaryCaptureImageStorage,
-        "SOPInstanceUID": generate_uid(None),
-        "SeriesInstanceUID": series_uid,
-        "InstanceNumber": number,
-        "Modality": "OT",
-        "ConversionType": "WSD",
-        "ImageType": ("DERIVED", "SECONDARY"),
-        "DerivationDescription": drawing.title,
-        "ImageComments": f"{drawing.title}. {context.statement.headline}. {context.stamp}. {ADVISORY}.",
-        "Laterality": "",
-        "PatientOrientation": "",
-        "BurnedInAnnotation": "NO",  # it asks whether the pixels identify the patient
-        "SamplesPerPixel": 3,
-        "PhotometricInterpretation": "RGB",
-        "PlanarConfiguration": 0,
-        "Rows": drawing.image.height,
-        "Columns": drawing.image.width,
-        "BitsAllocated": 8,
-        "BitsStored": 8,
-        "HighBit": 7,
-        "PixelRepresentation": 0,
-        "PixelData": drawing.image.tobytes(),
-    }
+def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: int) -> Dataset:
+    """A capture without geometry or pixel spacing: a page with text is no slice, and must not be measured."""
+    scan = context.scan
+    picture = dataset(
+        SOPClassUID=SecondaryCaptureImageStorage,
+        SeriesInstanceUID=series_uid,
+        InstanceNumber=number,
+        Modality="MR",  # that of the source; OHIF takes OT for a film, and lays its player over the headline
+        ConversionType="WSD",
+        ImageType=["DERIVED", "SECONDARY"],
+        DerivationDescription=drawing.title,
+        ImageComments=f"{drawing.title}. {context.statement.headline}. {context.stamp}. {ADVISORY}.",
+        Laterality="",
+        PatientOrientation="",
+        # It asks whether the pixels identify the patient. What is drawn here does not, but a source's may.
+        BurnedInAnnotation="YES" if any(source.burned_in_annotation for source in scan.sources) else "NO",
+        LossyImageCompression="01" if any(source.lossy for source in scan.sources) else "00",
+    )
+    picture.update(context.header(CAPTURE_SERIES_NUMBER, "pictures"))
+    if sources := list(filter(can_refer_to, (scan.sources[index] for index in drawing.slice_indices))):
+        picture.ReferencedSeriesSequence = _by_series(sources)
+        picture.SourceImageSequence = list(map(_source_image, sources))
+    picture.set_pixel_data(np.asarray(drawing.image), "RGB", 8)  # with a new SOP Instance UID
+    return picture
+
+
+def _reference(source: Source) -> Dataset:
+    return dataset(ReferencedSOPClassUID=source.sop_class_uid, ReferencedSOPInstanceUID=source.sop_instance_uid)
+
+
+def _by_series(sources: list[Source]) -> list[Dataset]:
+    series: dict[str, dict[str, Dataset]] = {}
+    for source in sources:
+        series.setdefault(source.series_instance_uid, {})[source.sop_instance_uid] = _reference(source)
+    return [
+        dataset(SeriesInstanceUID=uid, ReferencedInstanceSequence=list(instances.values()))
+        for uid, instances in series.items()
+    ]
+
+
+def _source_image(source: Source) -> Dataset:
+    item = _reference(source)
+    item.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(DCM.SourceImageForImageProcessingOperation)]
+    if source.frame_number:
+        item.ReferencedFrameNumber = source.frame_number
+    return item

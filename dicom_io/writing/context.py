@@ -1,17 +1,23 @@
-"""What all the DICOM objects of one revision of a result have in common."""
+"""What all the pictures and DICOM objects of one revision of a result have in common."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from highdicom.sr import CodedConcept
+from pydicom import Dataset
+
 from algorithms.result import Result
 from dicom_io.scan import PRODUCT, Scan
-from dicom_io.writing import codes
-from dicom_io.writing.encoding import Attributes
-from dicom_io.writing.filing import filing_attributes
+from dicom_io.writing.codes import DCM
+from dicom_io.writing.header import dataset, patient_and_study
 from dicom_io.writing.identity import VERSION, Revision, derived_uid
-from dicom_io.writing.sources import source_indices
+from dicom_io.writing.pictures.orientation import Orientation
+from dicom_io.writing.pictures.views import View, summary_views
+from dicom_io.writing.sources import nearest_slice
 from dicom_io.writing.wording import Statement, statement_of
+
+_LONG_STRING = 64  # the most characters that a value of VR LO may have
 
 
 @dataclass(frozen=True)
@@ -28,51 +34,68 @@ class OutputContext:
     verdict = property(lambda self: self.statement)
 
     @cached_property
+    def orientation(self) -> Orientation:
+        return Orientation.of(self.result.anatomy)
+
+    @cached_property
+    def views(self) -> list[View]:
+        """The one or two images that the summary shows."""
+        return summary_views(self.scan.slices, self.result.stack, self.result.anatomy, self.orientation)
+
+    @property
+    def summary_slices(self) -> tuple[int, ...]:
+        """The indices of the source slices that the summary shows."""
+        return tuple(index for view in self.views for index in view.slice_indices)
+
+    @cached_property
     def landmark_slices(self) -> list[int]:
         """The index of each landmark's source slice."""
-        return source_indices(self.scan.slices, self.result.anatomy.landmarks)
+        landmarks = self.result.anatomy.landmarks
+        return [nearest_slice(self.scan.slices, each.point_mm, self.summary_slices) for each in landmarks]
 
     @property
     def device_uid(self) -> str:
-        """Changes with the software and with the model, as IHE AI Results asks."""
+        """A UID that changes with the software and with the model, as IHE AI Results asks."""
         return derived_uid("device", VERSION, self.model_fingerprint)
 
     @property
+    def image_count(self) -> int:
+        return self.revision.image_count or len(self.scan.slices)
+
+    @property
     def stamp(self) -> str:
-        """Tells a reader which of several results for one scan is the latest."""
-        count = self.revision.image_count or len(self.scan.slices)
-        images = "1 image" if count == 1 else f"{count} images"
+        """The words that tell a reader which of several results is the latest."""
+        images = "1 image" if self.image_count == 1 else f"{self.image_count} images"
         return f"Revision {self.revision.number}, {self._time:%Y-%m-%d %H:%M:%S}, {images}"
 
-    def header(self, series_number: int, kind: str) -> Attributes:
+    def header(self, series_number: int, kind: str) -> Dataset:
         """The patient, study, series and equipment modules, less the UIDs of series and instance."""
-        revision = f" (revision {self.revision.number})" if self.revision.number > 1 else ""
-        description = f"{self.statement.headline} - {PRODUCT} {kind}{revision}"
-        return {**self._shared, "SeriesNumber": series_number, "SeriesDescription": description}
-
-    @cached_property
-    def _filing(self) -> Attributes:
-        return filing_attributes(self.scan)
-
-    @cached_property
-    def _time(self) -> datetime:
-        """One offset holds for every time in an object, so ours follow the study's where it states one."""
-        offset = self._filing.get("TimezoneOffsetFromUTC")
-        time = self.revision.time
-        return time.astimezone(datetime.strptime(offset, "%z").tzinfo) if offset else time
-
-    @cached_property
-    def _shared(self) -> Attributes:
+        ending = f" - {PRODUCT} {kind}" + f" (revision {self.revision.number})" * (self.revision.number > 1)
         equipment = {
             "Manufacturer": PRODUCT,
             "ManufacturerModelName": PRODUCT,
-            "SoftwareVersions": (VERSION, f"model {self.model_fingerprint}"[:64]),
+            "SoftwareVersions": [VERSION, f"model {self.model_fingerprint}"[:_LONG_STRING]],
             "DeviceUID": self.device_uid,
         }
-        purpose = {"PurposeOfReferenceCodeSequence": codes.PROCESSING_EQUIPMENT.sequence}
-        times = {
-            f"{event}{part}": f"{self._time:{form}}"
-            for event in ("Series", "Content", "InstanceCreation")
-            for part, form in (("Date", "%Y%m%d"), ("Time", "%H%M%S"))
-        }
-        return {**self._filing, **equipment, **times, "ContributingEquipmentSequence": [equipment | purpose]}
+        purpose = CodedConcept.from_code(DCM.ProcessingEquipment)
+        header = dataset(
+            **equipment,
+            ContributingEquipmentSequence=[dataset(**equipment, PurposeOfReferenceCodeSequence=[purpose])],
+            StudyInstanceUID=self.scan.study_instance_uid,
+            SeriesNumber=series_number,
+            SeriesDescription=self.statement.headline[: _LONG_STRING - len(ending)] + ending,
+        )
+        for event in ("Series", "Content", "InstanceCreation"):
+            header.update({f"{event}Date": f"{self._time:%Y%m%d}", f"{event}Time": f"{self._time:%H%M%S}"})
+        header.update(self._patient_and_study)
+        return header
+
+    @cached_property
+    def _patient_and_study(self) -> Dataset:
+        return patient_and_study(self.scan.header)
+
+    @cached_property
+    def _time(self) -> datetime:
+        """The revision's time, in the study's zone where it states one: one offset holds for a whole object."""
+        offset, time = self._patient_and_study.get("TimezoneOffsetFromUTC"), self.revision.time
+        return time.astimezone(datetime.strptime(offset, "%z").tzinfo) if offset else time

@@ -1,18 +1,13 @@
 """A result as the JSON object that `locate --json` prints."""
 
 from collections.abc import Iterable
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from algorithms.body.result import ADVICE, Body
 from algorithms.result import Result
 from dicom_io.scan import Scan
+from dicom_io.writing.body_json import body_json
 from dicom_io.writing.wording import statement_of
-
-_BODY_DECIMALS = 3  # a gram, a millilitre, a millimetre of height
-_NOT_IN_JSON = ("masks", "outlines")  # these are drawn, and written as NIfTI and STL
 
 
 def result_json(scan: Scan, result: Result) -> dict[str, Any]:
@@ -31,7 +26,7 @@ def refusal_json(
 
 
 def _json(result: Result, study: str | None, series: Iterable[str], frame: str | None) -> dict[str, Any]:
-    position = result.position
+    position, statement, criteria = result.position, statement_of(result), result.anatomy.criteria
     return {
         "study_instance_uid": study,
         "series_instance_uids": list(series),
@@ -47,7 +42,7 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
         },
         "checks": {name: verdict.value for name, verdict in result.verdicts.items()},
         "check_reasons": {name: check.reason for name, check in vars(result.checks).items()},
-        "verdict": None if result.status == "refused" else _plain(statement_of(result)),
+        "verdict": None if result.status == "refused" else {**asdict(statement), "also": list(statement.also)},
         "landmarks": {
             landmark.name: {
                 "point_mm": _tenths(landmark.point_mm),
@@ -56,27 +51,11 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
             for landmark in result.anatomy.landmarks
         },
         "regions": [{"name": region.name, "z_mm": _tenths(region.z_mm)} for region in result.anatomy.regions],
-        "body": result.body and _body_json(result.body),
+        "criteria": criteria and {"evidence": list(criteria.evidence), "special_case": criteria.special_case},
+        "body": body_json(result),
         "no_body_reason": result.no_body_reason,
     }
 
 
 def _tenths(values_mm: Iterable[float]) -> list[float]:
     return [round(float(value), 1) + 0.0 for value in values_mm]  # adding 0.0 turns -0.0 into 0.0
-
-
-def _body_json(body: Body) -> dict[str, Any]:
-    figures = _plain(body)
-    return {**figures, "sar": {"advice": ADVICE, **figures["sar"]}, "advice": ADVICE}
-
-
-def _plain(value: Any) -> Any:
-    """Dataclasses as objects under their own field names, which carry the units."""
-    if is_dataclass(value):
-        return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.name not in _NOT_IN_JSON}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray | np.generic | float):
-        array = np.asarray(value)
-        return (array.astype(float).round(_BODY_DECIMALS) if array.dtype.kind == "f" else array).tolist()
-    return value

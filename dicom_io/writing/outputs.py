@@ -4,27 +4,29 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydicom.uid import generate_uid
+from PIL import Image
+from pydicom import Dataset, config
+from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 from algorithms.result import Result
 from dicom_io.scan import Scan
 from dicom_io.writing.body_files import write_body_files
 from dicom_io.writing.capture import capture
 from dicom_io.writing.context import OutputContext
-from dicom_io.writing.encoding import Attributes, write_dicom
 from dicom_io.writing.files import DicomFile, ObjectKind, Options, Outputs, Picture, is_chosen
 from dicom_io.writing.identity import Revision
 from dicom_io.writing.json_result import result_json
 from dicom_io.writing.pictures.body import draw_curves, draw_sar
 from dicom_io.writing.pictures.canvas import Drawing
-from dicom_io.writing.pictures.landmarks import draw_landmarks
-from dicom_io.writing.pictures.orientation import Orientation
+from dicom_io.writing.pictures.landmarks import draw_landmark
 from dicom_io.writing.pictures.summary import draw_summary, draw_thumbnail
-from dicom_io.writing.pictures.views import View, summary_views
-from dicom_io.writing.png import write_png
 from dicom_io.writing.report import report
 
+KEY_LANDMARKS = ("head_top", "neck", "lung_apex", "lung_base")
+_USER_ONLY = 0o600  # every output holds patient data
 
+
+@config.disable_value_validation()  # its warnings would quote the identifiers that are kept although invalid
 def write_outputs(
     scan: Scan,
     result: Result,
@@ -35,54 +37,59 @@ def write_outputs(
     options: Options | None = None,
 ) -> Outputs:
     """Write into `folder`, which is made if need be. Each call gives new UIDs. Nothing is synced to disk."""
-    options, context = (
-        options or Options(),
-        OutputContext(scan, result, model_fingerprint, revision or Revision()),
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    json_path, thumbnail = folder / "result.json", folder / "thumbnail.png"
+    options = options or Options()
+    context = OutputContext(scan, result, model_fingerprint, revision or Revision())
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    json_path = _private(folder / "result.json")
     json_path.write_text(json.dumps(result_json(scan, result)) + "\n")
 
-    uids = generate_uid(None), generate_uid(None)
-    report_3d = _write(folder / "report.dcm", report(context, *uids), ObjectKind.REPORT)
-    simple_report = None
-    if options.simple_report:
-        simple_report = _write(
-            folder / "report-simple.dcm", report(context, *uids, simple=True), ObjectKind.REPORT
-        )
+    report_3d = simple_report = None
+    if scan.sources:
+        uids = generate_uid(None), generate_uid(None)
+        report_3d = _write_dicom(folder / "report.dcm", report(context, *uids), ObjectKind.REPORT)
+        if options.simple_report:
+            simple = report(context, *uids, simple=True)
+            simple_report = _write_dicom(folder / "report-simple.dcm", simple, ObjectKind.REPORT)
 
-    orientation = Orientation.of(result.anatomy)
-    views = summary_views(scan.slices, result.anatomy, orientation)
-    write_png(thumbnail, draw_thumbnail(context, views))
     series_uid, captures, pictures = generate_uid(None), [], []
-    for number, drawing in enumerate(_drawings(context, views, orientation), 1):
-        pictures.append(Picture(folder / f"{drawing.name}.png", drawing.title))
-        write_png(pictures[-1].path, drawing.image)
-        kind = (
-            ObjectKind(drawing.name) if drawing.name in ("summary", "body", "sar") else ObjectKind.KEY_SLICES
-        )
-        if is_chosen(kind, options.objects) or options.sar_capture:
-            captures.append(
-                _write(folder / f"{drawing.name}.dcm", capture(context, drawing, series_uid, number), kind)
-            )
+    for number, (kind, drawing) in enumerate(_drawings(context), 1):
+        pictures.append(Picture(_write_png(folder / f"{drawing.name}.png", drawing.image), drawing.title))
+        if scan.sources and (is_chosen(kind, options.objects) or options.sar_capture):
+            picture = capture(context, drawing, series_uid, number)
+            captures.append(_write_dicom(folder / f"{drawing.name}.dcm", picture, kind))
+    thumbnail = _write_png(folder / "thumbnail.png", draw_thumbnail(context))
 
     body_files = write_body_files(result.body, folder) if result.body and options.body_files else ()
-    return Outputs(
-        json_path, report_3d, simple_report, tuple(captures), tuple(pictures), thumbnail, body_files
-    )
+    for path in body_files:
+        path.chmod(_USER_ONLY)
+    return Outputs(json_path, report_3d, simple_report, tuple(captures), tuple(pictures), thumbnail, body_files)
 
 
-def _drawings(context: OutputContext, views: list[View], orientation: Orientation) -> Iterator[Drawing]:
-    yield draw_summary(context, views, orientation)
-    yield from draw_landmarks(context, views[0], orientation)
+def _drawings(context: OutputContext) -> Iterator[tuple[ObjectKind, Drawing]]:
+    yield ObjectKind.SUMMARY, draw_summary(context)
+    shown = set(context.summary_slices)
+    for landmark, index in zip(context.result.anatomy.landmarks, context.landmark_slices, strict=True):
+        is_key = landmark.name in KEY_LANDMARKS and index not in shown
+        yield ObjectKind.KEY_SLICES if is_key else ObjectKind.LANDMARKS, draw_landmark(context, landmark, index)
+        shown.add(index)
     if body := context.result.body:
-        yield draw_curves(context, body)
+        yield ObjectKind.BODY, draw_curves(context, body)
         if body.sar.positions:
-            yield draw_sar(context, body)
+            yield ObjectKind.SAR, draw_sar(context, body)
 
 
-def _write(path: Path, attributes: Attributes, kind: ObjectKind) -> DicomFile:
-    write_dicom(path, attributes)
-    return DicomFile(
-        path, kind, *(attributes[key] for key in ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID"))
-    )
+def _private(path: Path) -> Path:
+    path.touch()
+    path.chmod(_USER_ONLY)
+    return path
+
+
+def _write_png(path: Path, image: Image.Image) -> Path:
+    image.save(_private(path), compress_level=1)
+    return path
+
+
+def _write_dicom(path: Path, dataset: Dataset, kind: ObjectKind) -> DicomFile:
+    dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    dataset.save_as(_private(path), enforce_file_format=True)
+    return DicomFile(path, kind, *map(str, (dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.SeriesInstanceUID)))

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from algorithms.body.result import Body, Estimate
 from algorithms.positions import POSITIONS, Entry, Posture, entry_of, posture_of, turn
-from algorithms.result import Landmark, LandmarkName, Position, RegionName, Result, Verdict
+from algorithms.result import Body, Estimate, Landmark, LandmarkName, Position, RegionName, Result, Verdict
 
 ADVISORY = "Advisory, not for diagnosis"
 LANDMARK_WORDS: dict[LandmarkName, str] = {
@@ -180,10 +179,9 @@ def in_view_words(result: Result) -> str:
 
 def body_words(body: Body) -> list[tuple[str, str]]:
     """The main figures as names and values. A part is never called the whole."""
-    figures = [
-        ("Imaged volume", f"{body.imaged_volume_l:.1f} L"),
-        ("Imaged mass", f"{body.imaged_mass_kg:.1f} kg"),
-    ]
+    figures = [("Imaged volume", f"{body.imaged_volume_l:.1f} L")]
+    if body.imaged_mass_kg:
+        figures.append(("Imaged mass", f"{body.imaged_mass_kg:.1f} kg"))
     if body.lung_volume_l:
         figures.append(("Imaged lung", f"{body.lung_volume_l:.1f} L"))
     if body.neck_circumference_mm:

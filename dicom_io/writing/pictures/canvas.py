@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -49,7 +49,7 @@ class Style:
         return round(self.size * LINE_SPACING)
 
     def width(self, text: str) -> float:
-        return sum(_advance(letter, self.size, self.bold) for letter in text)
+        return _font(self.size).getlength(_typeset(text))
 
     def wrap(self, text: str, width: float, max_lines: int = 5) -> list[str]:
         lines: list[str] = []
@@ -105,13 +105,13 @@ class Canvas:
         backing: Colour | None = None,
     ) -> None:
         """One line, with `y` at the middle of its capitals."""
-        text = text.replace("+/-", "\N{PLUS-MINUS SIGN}")
         width = style.width(text)
         x -= _ALIGNMENT[align] * width
         if backing:
             self.box(x - 4, y - 0.6 * style.size, x + width + 4, y + 0.6 * style.size, backing)
-        mask = _lettering(text, style.size, style.bold)
-        self.image.paste(style.colour, (round(x) - 2, round(y - 0.64 * style.size)), mask)
+        stroke = style.size / 42 if style.bold else 0  # the bundled font has no bold face
+        baseline = round(x), round(y + 0.36 * style.size)
+        self._draw.text(baseline, _typeset(text), style.colour, _font(style.size), "ls", stroke_width=stroke)
 
     def lines(self, x: float, top: float, lines: Iterable[str], style: Style) -> float:
         """Returns where they end."""
@@ -132,33 +132,9 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return font
 
 
-def _stroke(size: int, bold: bool) -> float:
-    """The bundled font has no bold face."""
-    return size / 42 if bold else 0.0
-
-
-@cache
-def _advance(letter: str, size: int, bold: bool) -> float:
-    widening = 0.08 * size if letter == " " else 0.0  # the font's own space lets words run together
-    return _font(size).getlength(letter) + _stroke(size, bold) + widening
-
-
-@cache
-def _glyph(letter: str, size: int, bold: bool) -> Image.Image:
-    mask = Image.new("L", (round(_advance(letter, size, bold)) + 6, round(size * 1.35)))
-    ImageDraw.Draw(mask).text((2, size), letter, 255, _font(size), "ls", stroke_width=_stroke(size, bold))
-    return mask
-
-
-@lru_cache(maxsize=256)
-def _lettering(text: str, size: int, bold: bool) -> Image.Image:
-    """Set from cached glyphs, since FreeType would render every letter anew."""
-    mask = Image.new("L", (round(Style(size, bold=bold).width(text)) + 6, round(size * 1.35)))
-    x = 0.0
-    for letter in text:
-        mask.paste(255, (round(x), 0), _glyph(letter, size, bold))
-        x += _advance(letter, size, bold)
-    return mask
+def _typeset(text: str) -> str:
+    """The text as it is drawn. One space of the bundled font lets words run together."""
+    return text.replace("+/-", "\N{PLUS-MINUS SIGN}").replace(" ", "  ")
 
 
 #: In a unit square: a filled ground (a disc unless given), and the strokes that are cut out of it.

@@ -1,9 +1,9 @@
 """What surrounds every picture: the verdict above and the small print below."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from algorithms.result import Verdict
+from algorithms.result import ADVICE, Tissue, Verdict
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures.canvas import (
     BLACK,
@@ -50,6 +50,12 @@ def new_page(context: OutputContext, width: int, content_bottom: float, notes: S
     canvas.text(MARGIN, y, ADVISORY, Style(15, bold=True))
     canvas.text(width - MARGIN, y, context.stamp, SMALL, "right")
     return canvas
+
+
+def outline_notes(tissues: Collection[Tissue]) -> list[str]:
+    """The small print for the outlines that a page shows."""
+    words = " and ".join({"body": "the body (thin)", "lung": "the lungs (thick)"}[each] for each in tissues)
+    return [f"Outlined: {words}.", ADVICE] if tissues else []
 
 
 def draw_strip(canvas: Canvas, context: OutputContext) -> None:

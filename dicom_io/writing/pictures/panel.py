@@ -3,21 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
-from contourpy import contour_generator
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from algorithms.body.result import Body, Tissue
 from algorithms.geometry import Floats
-from algorithms.result import Landmark
+from algorithms.result import Landmark, Tissue
 from dicom_io.writing.pictures.canvas import BLACK, MINT, ORANGE, SKY, WHITE, Canvas, Colour, Style
 from dicom_io.writing.pictures.orientation import OBLIQUE_SINE, Orientation
 from dicom_io.writing.pictures.page import SMALL
-from dicom_io.writing.pictures.views import View, sample
+from dicom_io.writing.pictures.views import Outlines, View
 
 ABOVE, BELOW = 26, 52  # the room that a panel's letters, caption and scale need
 GAMMA = 0.75  # lifts the far side of a surface coil
-OUTLINE_SAMPLES = 128  # across a slice: the masks are no finer
 _LETTER = Style(19, bold=True)
 _SCALE_STEPS_MM = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 #: Colour and width: the lung's is the heavier line.
@@ -88,27 +85,9 @@ class Panel:
         level = f", z {round(image.corners_mm[:, 2].mean())} mm" if plane == "axial" else ""
         return f"{name.capitalize()} {'slice' if len(self.view.slice_indices) == 1 else 'slices'}{level}"
 
-    def draw_outlines(self, body: Body, tissues: tuple[Tissue, ...]) -> bool:
-        """The model's own curves on an axial slice, and the edges of its masks elsewhere. False if none."""
-        drawn = False
-        for tissue in tissues:
-            curves = self._outlines(body, tissue)
-            self.canvas.curves(curves, *_OUTLINES[tissue])
-            drawn = drawn or bool(curves)
-        return drawn
-
-    def _outlines(self, body: Body, tissue: Tissue) -> list[Floats]:
-        image, masks = self.view.image, body.masks
-        if np.ptp(image.corners_mm[:, 2]) <= masks.spacing_mm[2]:
-            outlines = [o.points_mm for o in body.outlines_at(image.origin_mm[2]) if o.tissue == tissue]
-            return [self.to_screen(np.vstack([points, points[:1]])) for points in outlines]
-        step = max(1, image.pixels.shape[1] // OUTLINE_SAMPLES)
-        mask = masks.body if tissue == "body" else masks.lung
-        inside = sample(mask, masks.origin_mm, masks.spacing_mm, self.view.points_mm(step))
-        if min(inside.shape) < 2:
-            return []
-        edges = contour_generator(z=inside, line_type="Separate").lines(0.5)
-        return [self._from_indices(np.asarray(edge)[:, ::-1] * step) for edge in edges]
+    def draw_outlines(self, outlines: Outlines) -> None:
+        for tissue, curves in outlines.items():
+            self.canvas.curves(map(self.to_screen, curves), *_OUTLINES[tissue])
 
     def draw_landmark(self, landmark: Landmark) -> Floats | None:
         """A line at its level and a dot at the body's centre. Returns the line's ends, if it is in view."""

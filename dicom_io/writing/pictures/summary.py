@@ -6,9 +6,8 @@ import numpy as np
 from PIL import Image
 from scipy.optimize import isotonic_regression
 
-from algorithms.body.result import ADVICE
 from algorithms.positions import POSITIONS, entry_of, posture_of
-from algorithms.result import Landmark, Position, Region
+from algorithms.result import ADVICE, Landmark, Position, Region, Verdict
 from dicom_io.writing import wording
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
@@ -25,7 +24,6 @@ from dicom_io.writing.pictures.canvas import (
     Drawing,
     Style,
 )
-from dicom_io.writing.pictures.orientation import Orientation
 from dicom_io.writing.pictures.page import LOOKS, MARGIN, SMALL
 from dicom_io.writing.pictures.panel import ABOVE, BELOW, Panel, size_px
 from dicom_io.writing.pictures.views import View
@@ -43,8 +41,9 @@ _REGION = Style(18)
 Paragraph = tuple[list[str], Style]
 
 
-def draw_summary(context: OutputContext, views: Sequence[View], orientation: Orientation) -> Drawing:
-    result, mismatch = context.result, context.result.position.mismatch
+def draw_summary(context: OutputContext) -> Drawing:
+    result, views, orientation = context.result, context.views, context.orientation
+    mismatch = result.verdict == Verdict.CONTRADICTED
     band_top = _BANNER_HEIGHT + (_STRIPES_HEIGHT if mismatch else 0) + 16
     paragraphs = _paragraphs(context, views)
     band_height = max(_TABLE_HEIGHT, sum(len(lines) * style.line_height + 6 for lines, style in paragraphs))
@@ -59,11 +58,9 @@ def draw_summary(context: OutputContext, views: Sequence[View], orientation: Ori
     sizes = [size_px(view, px_per_mm) for view in views]
     height = max(len(result.anatomy.landmarks) * _LABEL_HEIGHT, *(size[1] for size in sizes))
 
-    outlined = result.body is not None and result.body.lung_volume_l > 0
-    notes = [
-        orientation.note,
-        f"Outlined: the lungs. {ADVICE}" if outlined else ADVICE if result.body else "",
-    ]
+    # The midline only grazes the lungs, so a sagittal view gets no outline.
+    outlines = [view.outlines(result.body, () if view.plane == "sagittal" else ("lung",)) for view in views]
+    notes = [orientation.note, f"Outlined: the lungs. {ADVICE}" if any(outlines) else ""]
     canvas = page.new_page(context, WIDTH, views_top + height + BELOW, notes)
     _draw_banner(canvas, context)
     _draw_table(canvas, result.position, band_top)
@@ -73,11 +70,10 @@ def draw_summary(context: OutputContext, views: Sequence[View], orientation: Ori
 
     left = (WIDTH + before - between - sum(size[0] for size in sizes)) // 2
     panels = []
-    for view, size in zip(views, sizes, strict=True):
+    for view, size, curves in zip(views, sizes, outlines, strict=True):
         panels.append(panel := Panel(canvas, view, left, views_top + (height - size[1]) // 2, px_per_mm))
         panel.draw_image()
-        if result.body and view.plane != "sagittal":  # the midline only grazes the lungs
-            panel.draw_outlines(result.body, ("lung",))
+        panel.draw_outlines(curves)
         left = panel.right + between
     _draw_regions(panels[0], regions)
     _draw_landmarks(panels, result.anatomy.landmarks, views_top, views_top + height)
@@ -86,16 +82,17 @@ def draw_summary(context: OutputContext, views: Sequence[View], orientation: Ori
         panel.draw_caption()
     if mismatch:
         page.draw_frame(canvas, YELLOW, 8)
-    return Drawing("summary", "Summary", canvas.image, tuple(i for view in views for i in view.slice_indices))
+    return Drawing("summary", "Summary", canvas.image, context.summary_slices)
 
 
-def draw_thumbnail(context: OutputContext, views: Sequence[View]) -> Image.Image:
+def draw_thumbnail(context: OutputContext) -> Image.Image:
     """The views alone, in a frame of the verdict's colour and with its sign."""
     look, canvas, room = (
         LOOKS[context.result.verdict],
         Canvas(THUMBNAIL_SIZE, THUMBNAIL_SIZE),
         THUMBNAIL_SIZE - 12,
     )
+    views = context.views
     shown = views if sum(view.size_mm[1] for view in views) <= views[0].size_mm[0] else views[:1]
     heights_mm, widths_mm = np.transpose([view.size_mm for view in shown])
     px_per_mm = room / max(heights_mm.max(), widths_mm.sum())
@@ -120,7 +117,7 @@ def _draw_banner(canvas: Canvas, context: OutputContext) -> None:
     styles = (Style(size, look.ink) for size in range(26, 0, -1))
     fitting = next(style for style in styles if style.width(verdict.finding) <= WIDTH - 2 * MARGIN - 106)
     canvas.text(MARGIN + 106, 86, verdict.finding, fitting)
-    if context.result.position.mismatch:
+    if context.result.verdict == Verdict.CONTRADICTED:
         page.draw_hazard_stripes(canvas, _BANNER_HEIGHT, _BANNER_HEIGHT + _STRIPES_HEIGHT)
 
 

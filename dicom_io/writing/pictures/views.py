@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from contourpy import contour_generator
 from scipy import ndimage
 
-from algorithms.geometry import Floats, Mask, Plane, Slice, Vector, vector
-from algorithms.result import Anatomy
-from algorithms.stack import PARALLEL_COSINE, Stack, build_stack, resample
+from algorithms.geometry import Floats, Mask, Plane, Slice, vector
+from algorithms.imaging.resampling import resample, sample
+from algorithms.imaging.tissue import histogram, tissue_threshold
+from algorithms.result import Anatomy, Body, Tissue
+from algorithms.stack import PARALLEL_COSINE, Stack
 from dicom_io.writing.pictures.orientation import Orientation
 
 LONGER_RATIO = 1.3  # a stack this much longer than the real slices shows anatomy that they lack
 MIN_CUT_WIDTH_MM = 120.0  # a cut across a thinner slab shows no shape that one would know
 STATION_STEP_MM = 50.0  # a slice that reaches this far beyond the others is another station
 MAX_MOSAIC_PIXELS = 1000  # along the body: more than any page shows
-TISSUE_RATIO = 0.15  # of the bright end of the stack: above noise, below muscle
 GAP_RATIO = 0.3  # a midline with less tissue than this part of the most runs between the legs
 LEG_GAP_RATIO = 0.85  # the same where legs were found: thighs touch
 BEND_SMOOTHING_MM = 30.0
+OUTLINE_SAMPLES = 128  # across a slice: the masks are no finer
 _LONG_PLANES: tuple[Plane, Plane] = ("coronal", "sagittal")
+
+Outlines = dict[Tissue, list[Floats]]  #: curves of patient points, each of shape (n, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +45,35 @@ class View:
         points = self.image.to_patient(rows[:, None], columns[None])
         return points if self.bend_mm is None else points + self.bend_mm[rows, None]
 
+    def outlines(self, body: Body | None, tissues: Sequence[Tissue]) -> Outlines:
+        """The curves of each tissue that the view cuts."""
+        return {tissue: curves for tissue in tissues if body and (curves := self._curves(body, tissue))}
+
+    def _curves(self, body: Body, tissue: Tissue) -> list[Floats]:
+        """The model's own curves on an axial slice, and the edges of its masks elsewhere."""
+        image, masks = self.image, body.masks
+        if np.ptp(image.corners_mm[:, 2]) <= masks.spacing_mm[2]:
+            rings = [each.points_mm for each in body.outlines_at(image.origin_mm[2]) if each.tissue == tissue]
+            return [np.vstack([points, points[:1]]) for points in rings]
+        step = max(1, image.pixels.shape[1] // OUTLINE_SAMPLES)
+        inside = sample(getattr(masks, tissue), masks.origin_mm, masks.spacing_mm, self.points_mm(step))
+        edges = contour_generator(z=inside, line_type="Separate").lines(0.5) if min(inside.shape) > 1 else []
+        return [image.to_patient(*(np.asarray(edge).T[::-1] * step)) for edge in edges]
+
 
 def slice_view(slices: Sequence[Slice], index: int, orientation: Orientation) -> View:
     return View(orientation.upright(slices[index]), orientation.plane_of(slices[index].normal), (index,))
 
 
-def summary_views(slices: Sequence[Slice], anatomy: Anatomy, orientation: Orientation) -> list[View]:
+def summary_views(slices: Sequence[Slice], stack: Stack | None, anatomy: Anatomy, orientation: Orientation) -> list[View]:
     """One or two views, coronal first. Axial slices stand in where a long view is missing."""
     planes = [orientation.plane_of(image.normal) for image in slices]
     by_plane = {plane: [i for i, its in enumerate(planes) if its == plane] for plane in set(planes)}
     views = {p: _real_view(slices, by_plane[p], anatomy, orientation) for p in _LONG_PLANES if p in by_plane}
     length_mm = np.ptp([image.origin_mm[2] for image in slices])
     wanting = [p for p in _LONG_PLANES if p not in views or length_mm > LONGER_RATIO * views[p].size_mm[0]]
-    if wanting and (stack := build_stack(slices)):
-        tissue = stack.voxels > TISSUE_RATIO * np.percentile(stack.voxels[::2, ::3, ::3], 99)
+    if wanting and stack:
+        tissue = stack.voxels > tissue_threshold(histogram(stack.voxels[::2]))
         for plane in wanting:
             cut = _cut(stack, tissue, plane, anatomy, orientation)
             longer = plane not in views or cut.size_mm[0] > LONGER_RATIO * views[plane].size_mm[0]
@@ -62,12 +82,6 @@ def summary_views(slices: Sequence[Slice], anatomy: Anatomy, orientation: Orient
     chosen = [views[plane] for plane in _LONG_PLANES if plane in views]
     axial = _telling_axials(slices, by_plane.get("axial", []), anatomy, 2 - len(chosen))
     return chosen + [slice_view(slices, index, orientation) for index in axial]
-
-
-def sample(voxels: Floats | Mask, origin_mm: Vector, spacing_mm: Vector, points_mm: Floats) -> Floats:
-    """A `[z, y, x]` volume at patient points, interpolated linearly, and 0 outside."""
-    indices = np.moveaxis((points_mm - origin_mm) / spacing_mm, -1, 0)[::-1]
-    return np.asarray(ndimage.map_coordinates(voxels, indices, np.float32, order=1, mode="grid-constant"))
 
 
 def _real_view(

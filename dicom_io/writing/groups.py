@@ -1,0 +1,167 @@
+"""The report's measurement groups: the typed values, the landmarks, the regions and the body model.
+
+OHIF shows nothing unless every group lies on an image, and it labels a point with all of its group's
+numbers but not with its name. So each group starts with its two ends on a source slice, which get no label,
+and the names stand in small groups of their own, the marks.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from highdicom import sr
+from numpy.typing import ArrayLike
+from pydicom.sr.coding import Code
+
+from algorithms.result import ADVICE, Body, Landmark, Region, Result
+from dicom_io.scan import Scan
+from dicom_io.writing import codes, wording
+from dicom_io.writing.codes import DCM, SCT, UCUM
+from dicom_io.writing.context import OutputContext
+from dicom_io.writing.sources import can_refer_to, is_valid_uid, nearest_slice
+
+Items = Iterator[sr.ContentItem]
+
+
+def text(name: Code, value: str) -> sr.ContentItem:
+    return sr.TextContentItem(name, value, "CONTAINS")
+
+
+def container(name: Code, items: Iterable[sr.ContentItem], template: str | None = None) -> sr.ContentItem:
+    item = sr.ContainerContentItem(name, False, template, "CONTAINS")
+    item.ContentSequence = sr.ContentSequence(list(items))
+    return item
+
+
+def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
+    """All groups. A landmark's point is a SCOORD3D if `in_space` and the source's frame allow it."""
+    scan, result = context.scan, context.result
+    corners_mm = np.concatenate([image.corners_mm for image in scan.slices])
+    centre_mm, whole_mm = corners_mm.mean(0), (corners_mm[:, 2].min(), corners_mm[:, 2].max())
+    # A viewer opens the report on the slice of the first group.
+    first = next(iter([*context.landmark_slices, *context.summary_slices]), len(scan.slices) // 2)
+    landmarks = list(zip(result.anatomy.landmarks, context.landmark_slices, strict=True))
+
+    def ends(index: int, middle_mm: ArrayLike, z_mm: Sequence[float]) -> Items:
+        return _on_slice(scan, index, codes.ENDS, [(*np.asarray(middle_mm)[:2], z) for z in z_mm])
+
+    yield _group("Patient position", ends(first, centre_mm, whole_mm), _position_items(result))
+    yield _group("Typed values", ends(first, centre_mm, whole_mm), _typed_items(result))
+    for landmark, index in landmarks:
+        interval_mm = landmark.point_mm[2] + np.multiply(landmark.uncertainty_mm, (-1, 1))
+        point = list(_point(scan, landmark, index, in_space))
+        items = ends(index, landmark.point_mm, interval_mm.tolist()), _landmark_items(landmark, point)
+        yield _group(f"Landmark: {landmark.name}", *items, template="1410" if point else "1501")
+    for region in result.anatomy.regions:
+        index = nearest_slice(scan.slices, (*centre_mm[:2], sum(region.z_mm) / 2), context.summary_slices)
+        yield _group(f"Region: {region.name}", ends(index, centre_mm, region.z_mm), _region_items(region, result.body))
+    if result.body:
+        yield _group("Body model", ends(first, centre_mm, whole_mm), _body_items(result, result.body))
+
+    if can_refer_to(scan.sources[first]):
+        count = _number(codes.IMAGE_COUNT, context.image_count, codes.IMAGES)
+        corner_mm = scan.slices[first].to_patient(0, 0)
+        count.ContentSequence = list(_on_slice(scan, first, DCM.Center, [corner_mm], "INFERRED FROM"))
+        yield _group("Mark: headline", [text(DCM.Comment, context.statement.headline), count])
+    for landmark, index in landmarks:
+        level = _number(codes.LEVELS[landmark.name], landmark.point_mm[2], UCUM.Millimeter)
+        yield _group(f"Mark: {landmark.name}", _on_slice(scan, index, DCM.Center, [landmark.point_mm]), [level])
+
+
+def _group(title: str, *parts: Iterable[sr.ContentItem], template: str = "1501") -> sr.ContentItem:
+    """A group of TID 1501, or of TID 1410 when it holds an Image Region."""
+    items = [item for part in (sr.TrackingIdentifier(identifier=title), *parts) for item in part]
+    return container(DCM.MeasurementGroup, items, template)
+
+
+def _code(name: Code, value: Code) -> sr.ContentItem:
+    return sr.CodeContentItem(name, value, "CONTAINS")
+
+
+def _number(name: Code, value: float, unit: Code, decimals: int = 1) -> sr.ContentItem:
+    return sr.NumContentItem(name, round(float(value), decimals) + 0.0, unit, relationship_type="CONTAINS")
+
+
+def _on_slice(scan: Scan, index: int, name: Code, points_mm: ArrayLike, relationship: str = "CONTAINS") -> Items:
+    """The nearest points on a source slice as a SCOORD, if that slice can be referred to."""
+    image, source = scan.slices[index], scan.sources[index]
+    if can_refer_to(source):
+        indices = image.to_indices(points_mm)[:, :2].clip(0, np.subtract(image.pixels.shape, 1))
+        corner_based = indices[:, ::-1] + 0.5  # array indices count from a pixel's centre
+        shape = "POINT" if len(indices) == 1 else "MULTIPOINT"
+        item = sr.ScoordContentItem(name, shape, corner_based, relationship_type=relationship)
+        uids = source.sop_class_uid, source.sop_instance_uid
+        item.ContentSequence = [
+            sr.ImageContentItem(DCM.SourceOfMeasurement, *uids, source.frame_number, relationship_type="SELECTED FROM")
+        ]
+        yield item
+
+
+def _point(scan: Scan, landmark: Landmark, index: int, in_space: bool) -> Items:
+    if in_space and (frame := scan.frame_of_reference_uid) and is_valid_uid(frame):
+        yield sr.ImageRegion3D("POINT", np.array([landmark.point_mm], float), frame)
+    else:
+        yield from _on_slice(scan, index, DCM.ImageRegion, [landmark.point_mm])
+
+
+def _position_items(result: Result) -> Items:
+    position, said = result.position, wording.position_statement(result)
+    yield text(DCM.Conclusion, f"{said.headline}. {said.finding}")
+    sentences = (DCM.Comment, said.swapped), (codes.REASON, said.reason), (DCM.Recommendation, said.action)
+    yield from (text(name, sentence) for name, sentence in sentences if sentence)
+    yield text(codes.TYPED_POSITION, wording.typed_words(position.declared))
+    yield _code(DCM.PatientTableRelationship, codes.POSITIONS[position.entry])
+    yield _code(DCM.PatientOrientationModifier, codes.POSITIONS[position.posture])
+    yield _code(codes.CONTRADICTED["position"], codes.ANSWERS[position.verdict])
+
+
+def _typed_items(result: Result) -> Items:
+    said = wording.statement_of(result)
+    yield text(DCM.Conclusion, " ".join((f"{said.headline}.", said.finding, *said.also)))
+    if said.action:
+        yield text(DCM.Recommendation, said.action)
+    for name, verdict in result.verdicts.items():
+        yield _code(codes.CONTRADICTED[name], codes.ANSWERS[verdict])
+
+
+def _landmark_items(landmark: Landmark, point: list[sr.ContentItem]) -> Items:
+    yield _code(DCM.Finding, codes.LANDMARKS[landmark.name])
+    yield sr.FindingSite(codes.LANDMARKS[landmark.name])
+    yield from point
+    for name, value in zip(codes.COORDINATES, landmark.point_mm, strict=True):
+        yield _number(name, value, UCUM.Millimeter)
+    yield _number(codes.UNCERTAINTY, landmark.uncertainty_mm, UCUM.Millimeter)
+
+
+def _region_items(region: Region, body: Body | None) -> Items:
+    yield sr.FindingSite(codes.REGIONS[region.name])
+    yield _number(codes.LOWEST_Z, region.z_mm[0], UCUM.Millimeter)
+    yield _number(codes.HIGHEST_Z, region.z_mm[1], UCUM.Millimeter)
+    if figures := next((each for each in (body.regions if body else ()) if each.name == region.name), None):
+        volume, mass = (SCT.Volume, SCT.MassQuantity) if figures.complete else (codes.IMAGED_VOLUME, codes.IMAGED_MASS)
+        yield _number(volume, figures.volume_l, codes.LITRE, 2)
+        if figures.mass_kg is not None:
+            yield _number(mass, figures.mass_kg, codes.KILOGRAM, 2)
+        if not figures.complete:
+            yield text(DCM.Comment, "Only part of this region was imaged.")
+
+
+def _body_items(result: Result, body: Body) -> Items:
+    figures = (
+        (codes.IMAGED_VOLUME, body.imaged_volume_l, codes.LITRE, 2),
+        (codes.IMAGED_MASS, body.imaged_mass_kg, codes.KILOGRAM, 2),
+        (codes.LUNG_VOLUME, body.lung_volume_l, codes.LITRE, 2),
+        (codes.LARGEST_SECTION, body.profile.area_cm2.max(), UCUM.SquareCentimeter, 0),
+        (codes.NECK_CIRCUMFERENCE, body.neck_circumference_mm, UCUM.Millimeter, 0),
+    )
+    yield from (_number(name, value, unit, places) for name, value, unit, places in figures if value is not None)
+    for estimate, names, unit, places in (
+        (body.height_m, codes.HEIGHT, UCUM.Meter, 3),
+        (body.mass_kg, codes.WEIGHT, codes.KILOGRAM, 1),
+    ):
+        if estimate:
+            for name, value in zip(names, (estimate.value, estimate.low, estimate.high), strict=True):
+                yield _number(name, value, unit, places)
+    yield _code(codes.CUT, SCT.Yes if body.cut_by_field_of_view else SCT.No)
+    for check in ("weight", "size"):
+        yield _code(codes.CONTRADICTED[check], codes.ANSWERS[result.verdicts[check]])
+    yield from (text(DCM.Comment, sentence) for sentence in (*body.cautions, ADVICE))
