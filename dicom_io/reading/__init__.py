@@ -5,7 +5,15 @@ from dicom_io.reading.grouping import context_key, group_scans
 from dicom_io.reading.header import ImageHeader
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.loading import load_scan, origin_of
-from dicom_io.reading.localizers import LocalizerRule, Sign, Skip, classify_exam, localizer_sign, may_count
+from dicom_io.reading.localizers import (
+    LocalizerRule,
+    Sign,
+    Skip,
+    classify_exam,
+    localizer_sign,
+    may_count,
+    may_count_by_sample,
+)
 from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_header, read_object
 
 Facts = ImageHeader
@@ -26,6 +34,7 @@ __all__ = [
     "load_scan",
     "localizer_sign",
     "may_count",
+    "may_count_by_sample",
     "origin_of",
     "read_header",
     "read_object",

@@ -108,9 +108,8 @@ def _identity(header: ImageHeader) -> tuple[int, str, int, str, tuple[Place, ...
 def _decode_all(images: Sequence[DicomObject], scan_pixels: int) -> list[tuple[Slice, Source]]:
     decoded = []
     for members, inverted in product(split_series([image.header for image in images]), (False, True)):
-        series = [
-            each for index in members if (each := images[index]).layout and each.layout.inverted == inverted
-        ]
+        series = [images[index] for index in members]
+        series = [image for image in series if image.layout and image.layout.inverted == inverted]
         frames = list(_decode(series, scan_pixels, magnitude=True))
         if not inverted and swings_about_zero([image.pixels for image, _ in frames]):
             # Where the labels of magnitude and phase are exchanged, the pixels tell which is which.

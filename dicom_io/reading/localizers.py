@@ -96,6 +96,9 @@ class LocalizerRule:
     exclude_names: tuple[str, ...] = ()
     first_series: bool = True
 
+    def is_named(self, name: str) -> bool:
+        return words.holds(name, self.names)
+
 
 class _Series:
     """What the rules ask of the images of one series."""
@@ -148,9 +151,18 @@ def may_count(
         return False
     if any(words.holds(name, terms) for terms in _ALWAYS_BY_NAME.values()):
         return False
-    if words.holds(name, rule.names) or number in FIRST_NUMBERS:
+    if rule.is_named(name) or number in FIRST_NUMBERS:
         return True
     return not any(words.holds(name, terms) for terms in (words.DIAGNOSTIC, *_UNLESS_THREE_PLANES.values()))
+
+
+def may_count_by_sample(sample: ImageHeader, others: Sequence[ImageHeader], rule: LocalizerRule) -> bool:
+    """Whether the rest of a series is worth fetching, by one of its images and the exam's other series."""
+    if sample.kind != "mr_image" or sample.problem or not sample.magnitude:
+        return True
+    answer, series = classify_exam([*others, sample], rule)[sample.series_instance_uid], _Series([sample])
+    # Only its planes could still speak for it.
+    return isinstance(answer, Sign) or (answer is Skip.NO_SIGN and rule.several_planes and series.quick)
 
 
 def _skip(series: _Series, rule: LocalizerRule) -> Skip | None:
@@ -214,11 +226,11 @@ def _sign(series: _Series, exam: Sequence[_Series], rule: LocalizerRule) -> Sign
 def _is_named(series: _Series, exam: Sequence[_Series], rule: LocalizerRule) -> bool:
     """Protocol Name counts only where it names this one step: GE's names the whole exam."""
     first = series.first
-    if words.holds(first.series_description, rule.names):
+    if rule.is_named(first.series_description):
         return True
-    if all(words.holds(image_type, rule.names) for image_type in series.types):
+    if all(rule.is_named(image_type) for image_type in series.types):
         return True
-    if not words.holds(first.protocol_name, rule.names) or words.holds(first.manufacturer, words.GE):
+    if not rule.is_named(first.protocol_name) or words.holds(first.manufacturer, words.GE):
         return False
     acquired = (other for other in exam if not other.reformat)
     sharing = {other.name for other in acquired if other.first.protocol_name == first.protocol_name}

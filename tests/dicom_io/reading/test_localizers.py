@@ -8,7 +8,16 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from dicom_io.reading import ImageHeader, LocalizerRule, Sign, Skip, classify_exam, may_count, read_header
+from dicom_io.reading import (
+    ImageHeader,
+    LocalizerRule,
+    Sign,
+    Skip,
+    classify_exam,
+    may_count,
+    may_count_by_sample,
+    read_header,
+)
 from tests.dicom_io.reading.images import classic, enhanced
 
 RULE = LocalizerRule()
@@ -143,6 +152,16 @@ def test_each_sign_can_be_switched_off_and_an_excluded_name_beats_all():
         assert judge(images, rule) == [sign]
         rule = replace(rule, **{key: off[key]})
     assert judge(images, rule) == [Skip.NO_SIGN]
+
+
+def test_one_image_tells_whether_the_rest_is_worth_fetching():
+    samples = (
+        series("new", THREE),
+        series("new", **FINE),
+        series("new", image_type=MPR),
+        series("scout", **FINE),
+    )
+    assert [may_count_by_sample(each[0], [], RULE) for each in samples] == [True, False, False, True]
 
 
 def test_every_skip_has_its_reason():
