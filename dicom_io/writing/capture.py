@@ -14,6 +14,7 @@ from dicom_io.writing.sources import can_refer_to
 from dicom_io.writing.wording import ADVISORY
 
 CAPTURE_SERIES_NUMBER = 9901
+MARGIN_ROWS = (80, 48)  # black, above and below the picture: viewers write their own text in the corners
 
 
 def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: int) -> Dataset:
@@ -31,19 +32,25 @@ def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: i
         Laterality="",
         PatientOrientation="",
         # It asks whether the pixels identify the patient. What is drawn here does not, but a source's may.
-        BurnedInAnnotation="YES" if any(source.burned_in_annotation for source in scan.sources) else "NO",
-        LossyImageCompression="01" if any(source.lossy for source in scan.sources) else "00",
+        BurnedInAnnotation="YES"
+        if any(getattr(source, "burned_in_annotation", 0) for source in scan.sources)
+        else "NO",
+        LossyImageCompression="01" if any(getattr(source, "lossy", 0) for source in scan.sources) else "00",
     )
     picture.update(context.header(CAPTURE_SERIES_NUMBER, "pictures"))
     if sources := list(filter(can_refer_to, (scan.sources[index] for index in drawing.slice_indices))):
         picture.ReferencedSeriesSequence = _by_series(sources)
         picture.SourceImageSequence = list(map(_source_image, sources))
-    picture.set_pixel_data(np.asarray(drawing.image), "RGB", 8)  # with a new SOP Instance UID
+    picture.set_pixel_data(
+        np.pad(np.asarray(drawing.image), (MARGIN_ROWS, (0, 0), (0, 0))), "RGB", 8
+    )  # with a new SOP Instance UID
     return picture
 
 
 def _reference(source: Source) -> Dataset:
-    return dataset(ReferencedSOPClassUID=source.sop_class_uid, ReferencedSOPInstanceUID=source.sop_instance_uid)
+    return dataset(
+        ReferencedSOPClassUID=source.sop_class_uid, ReferencedSOPInstanceUID=source.sop_instance_uid
+    )
 
 
 def _by_series(sources: list[Source]) -> list[Dataset]:

@@ -24,7 +24,9 @@ REASON = _private("REASON", "Reason for what is undetermined")
 #: For each check, the question that `ANSWERS` answer.
 CONTRADICTED = {
     name: _private(value, f"Images contradict the typed {CHECK_WORDS[name]}")
-    for name, value in zip(CHECK_WORDS, ("MISMATCH", "PART_MISMATCH", "WEIGHT_MISMATCH", "SIZE_MISMATCH"), strict=True)
+    for name, value in zip(
+        CHECK_WORDS, ("MISMATCH", "PART_MISMATCH", "WEIGHT_MISMATCH", "SIZE_MISMATCH"), strict=True
+    )
 }
 ANSWERS = {Verdict.CONTRADICTED: SCT.Yes, Verdict.CONFIRMED: SCT.No, Verdict.UNCHECKED: SCT.Undetermined}
 POSITIONS: dict[Entry | Posture | None, Code] = {

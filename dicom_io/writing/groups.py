@@ -5,13 +5,14 @@ numbers but not with its name. So each group starts with its two ends on a sourc
 and the names stand in small groups of their own, the marks.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from highdicom import sr
 from numpy.typing import ArrayLike
 from pydicom.sr.coding import Code
 
+from algorithms.geometry import Vector
 from algorithms.result import ADVICE, Body, Landmark, Region, Result
 from dicom_io.scan import Scan
 from dicom_io.writing import codes, wording
@@ -41,21 +42,22 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
     first = next(iter([*context.landmark_slices, *context.summary_slices]), len(scan.slices) // 2)
     landmarks = list(zip(result.anatomy.landmarks, context.landmark_slices, strict=True))
 
-    def ends(index: int, middle_mm: ArrayLike, z_mm: Sequence[float]) -> Items:
-        return _on_slice(scan, index, codes.ENDS, [(*np.asarray(middle_mm)[:2], z) for z in z_mm])
+    def ends(index: int, z_mm: Iterable[float], through_mm: Vector | None = None) -> Items:
+        x, y, _ = through_mm or scan.slices[index].origin_mm  # by default at the slice's edge
+        return _on_slice(scan, index, codes.ENDS, [(x, y, z) for z in z_mm])
 
-    yield _group("Patient position", ends(first, centre_mm, whole_mm), _position_items(result))
-    yield _group("Typed values", ends(first, centre_mm, whole_mm), _typed_items(result))
+    yield _group("Patient position", ends(first, whole_mm), _position_items(result))
+    yield _group("Typed values", ends(first, whole_mm), _typed_items(result))
     for landmark, index in landmarks:
         interval_mm = landmark.point_mm[2] + np.multiply(landmark.uncertainty_mm, (-1, 1))
         point = list(_point(scan, landmark, index, in_space))
-        items = ends(index, landmark.point_mm, interval_mm.tolist()), _landmark_items(landmark, point)
+        items = ends(index, interval_mm, landmark.point_mm), _landmark_items(landmark, point)
         yield _group(f"Landmark: {landmark.name}", *items, template="1410" if point else "1501")
     for region in result.anatomy.regions:
         index = nearest_slice(scan.slices, (*centre_mm[:2], sum(region.z_mm) / 2), context.summary_slices)
-        yield _group(f"Region: {region.name}", ends(index, centre_mm, region.z_mm), _region_items(region, result.body))
+        yield _group(f"Region: {region.name}", ends(index, region.z_mm), _region_items(region, result.body))
     if result.body:
-        yield _group("Body model", ends(first, centre_mm, whole_mm), _body_items(result, result.body))
+        yield _group("Body model", ends(first, whole_mm), _body_items(result, result.body))
 
     if can_refer_to(scan.sources[first]):
         count = _number(codes.IMAGE_COUNT, context.image_count, codes.IMAGES)
@@ -64,7 +66,9 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
         yield _group("Mark: headline", [text(DCM.Comment, context.statement.headline), count])
     for landmark, index in landmarks:
         level = _number(codes.LEVELS[landmark.name], landmark.point_mm[2], UCUM.Millimeter)
-        yield _group(f"Mark: {landmark.name}", _on_slice(scan, index, DCM.Center, [landmark.point_mm]), [level])
+        yield _group(
+            f"Mark: {landmark.name}", _on_slice(scan, index, DCM.Center, [landmark.point_mm]), [level]
+        )
 
 
 def _group(title: str, *parts: Iterable[sr.ContentItem], template: str = "1501") -> sr.ContentItem:
@@ -81,7 +85,9 @@ def _number(name: Code, value: float, unit: Code, decimals: int = 1) -> sr.Conte
     return sr.NumContentItem(name, round(float(value), decimals) + 0.0, unit, relationship_type="CONTAINS")
 
 
-def _on_slice(scan: Scan, index: int, name: Code, points_mm: ArrayLike, relationship: str = "CONTAINS") -> Items:
+def _on_slice(
+    scan: Scan, index: int, name: Code, points_mm: ArrayLike, relationship: str = "CONTAINS"
+) -> Items:
     """The nearest points on a source slice as a SCOORD, if that slice can be referred to."""
     image, source = scan.slices[index], scan.sources[index]
     if can_refer_to(source):
@@ -91,7 +97,9 @@ def _on_slice(scan: Scan, index: int, name: Code, points_mm: ArrayLike, relation
         item = sr.ScoordContentItem(name, shape, corner_based, relationship_type=relationship)
         uids = source.sop_class_uid, source.sop_instance_uid
         item.ContentSequence = [
-            sr.ImageContentItem(DCM.SourceOfMeasurement, *uids, source.frame_number, relationship_type="SELECTED FROM")
+            sr.ImageContentItem(
+                DCM.SourceOfMeasurement, *uids, source.frame_number, relationship_type="SELECTED FROM"
+            )
         ]
         yield item
 
@@ -137,7 +145,9 @@ def _region_items(region: Region, body: Body | None) -> Items:
     yield _number(codes.LOWEST_Z, region.z_mm[0], UCUM.Millimeter)
     yield _number(codes.HIGHEST_Z, region.z_mm[1], UCUM.Millimeter)
     if figures := next((each for each in (body.regions if body else ()) if each.name == region.name), None):
-        volume, mass = (SCT.Volume, SCT.MassQuantity) if figures.complete else (codes.IMAGED_VOLUME, codes.IMAGED_MASS)
+        volume, mass = (
+            (SCT.Volume, SCT.MassQuantity) if figures.complete else (codes.IMAGED_VOLUME, codes.IMAGED_MASS)
+        )
         yield _number(volume, figures.volume_l, codes.LITRE, 2)
         if figures.mass_kg is not None:
             yield _number(mass, figures.mass_kg, codes.KILOGRAM, 2)
@@ -153,7 +163,9 @@ def _body_items(result: Result, body: Body) -> Items:
         (codes.LARGEST_SECTION, body.profile.area_cm2.max(), UCUM.SquareCentimeter, 0),
         (codes.NECK_CIRCUMFERENCE, body.neck_circumference_mm, UCUM.Millimeter, 0),
     )
-    yield from (_number(name, value, unit, places) for name, value, unit, places in figures if value is not None)
+    yield from (
+        _number(name, value, unit, places) for name, value, unit, places in figures if value is not None
+    )
     for estimate, names, unit, places in (
         (body.height_m, codes.HEIGHT, UCUM.Meter, 3),
         (body.mass_kg, codes.WEIGHT, codes.KILOGRAM, 1),

@@ -42,7 +42,9 @@ def _json(result: Result, study: str | None, series: Iterable[str], frame: str |
         },
         "checks": {name: verdict.value for name, verdict in result.verdicts.items()},
         "check_reasons": {name: check.reason for name, check in vars(result.checks).items()},
-        "verdict": None if result.status == "refused" else {**asdict(statement), "also": list(statement.also)},
+        "verdict": None
+        if result.status == "refused"
+        else {**asdict(statement), "also": list(statement.also)},
         "landmarks": {
             landmark.name: {
                 "point_mm": _tenths(landmark.point_mm),

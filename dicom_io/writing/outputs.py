@@ -62,7 +62,9 @@ def write_outputs(
     body_files = write_body_files(result.body, folder) if result.body and options.body_files else ()
     for path in body_files:
         path.chmod(_USER_ONLY)
-    return Outputs(json_path, report_3d, simple_report, tuple(captures), tuple(pictures), thumbnail, body_files)
+    return Outputs(
+        json_path, report_3d, simple_report, tuple(captures), tuple(pictures), thumbnail, body_files
+    )
 
 
 def _drawings(context: OutputContext) -> Iterator[tuple[ObjectKind, Drawing]]:
@@ -70,7 +72,10 @@ def _drawings(context: OutputContext) -> Iterator[tuple[ObjectKind, Drawing]]:
     shown = set(context.summary_slices)
     for landmark, index in zip(context.result.anatomy.landmarks, context.landmark_slices, strict=True):
         is_key = landmark.name in KEY_LANDMARKS and index not in shown
-        yield ObjectKind.KEY_SLICES if is_key else ObjectKind.LANDMARKS, draw_landmark(context, landmark, index)
+        yield (
+            ObjectKind.KEY_SLICES if is_key else ObjectKind.LANDMARKS,
+            draw_landmark(context, landmark, index),
+        )
         shown.add(index)
     if body := context.result.body:
         yield ObjectKind.BODY, draw_curves(context, body)
@@ -92,4 +97,6 @@ def _write_png(path: Path, image: Image.Image) -> Path:
 def _write_dicom(path: Path, dataset: Dataset, kind: ObjectKind) -> DicomFile:
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dataset.save_as(_private(path), enforce_file_format=True)
-    return DicomFile(path, kind, *map(str, (dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.SeriesInstanceUID)))
+    return DicomFile(
+        path, kind, *map(str, (dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.SeriesInstanceUID))
+    )

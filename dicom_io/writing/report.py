@@ -44,7 +44,8 @@ def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple
         sop_instance_uid=own(instance_uid),
         instance_number=context.revision.number,
         is_complete=True,
-        previous_versions=earlier and [known(own(earlier.series_instance_uid), sop_class, own(earlier.sop_instance_uid))],
+        previous_versions=earlier
+        and [known(own(earlier.series_instance_uid), sop_class, own(earlier.sop_instance_uid))],
         coding_schemes=[CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, f"{PRODUCT} concepts")],
     )
     document.update(header)

@@ -19,7 +19,9 @@ def nearest_slice(slices: Sequence[Slice], point_mm: Vector, preferred: Collecti
     axes = np.array([(image.down, image.across) for image in slices])
     sizes = (np.array([image.pixels.shape for image in slices]) - 1) * [image.spacing_mm for image in slices]
     within = np.einsum("sk,sak->sa", offsets, axes).clip(0, sizes)
-    misses_mm = np.linalg.norm((offsets - np.einsum("sa,sak->sk", within, axes)) * (1, 1, LEVEL_WEIGHT), axis=1)
+    misses_mm = np.linalg.norm(
+        (offsets - np.einsum("sa,sak->sk", within, axes)) * (1, 1, LEVEL_WEIGHT), axis=1
+    )
     misses_mm[list(preferred)] -= PREFERENCE_MM
     return int(misses_mm.argmin())
 

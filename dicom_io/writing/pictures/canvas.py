@@ -48,8 +48,12 @@ class Style:
     def line_height(self) -> int:
         return round(self.size * LINE_SPACING)
 
+    @property
+    def space(self) -> float:
+        return 0.3 * self.size  # the font's own space lets words run together
+
     def width(self, text: str) -> float:
-        return _font(self.size).getlength(_typeset(text))
+        return sum(_font(self.size).getlength(word) + self.space for word in _words(text)) - self.space
 
     def wrap(self, text: str, width: float, max_lines: int = 5) -> list[str]:
         lines: list[str] = []
@@ -110,8 +114,10 @@ class Canvas:
         if backing:
             self.box(x - 4, y - 0.6 * style.size, x + width + 4, y + 0.6 * style.size, backing)
         stroke = style.size / 42 if style.bold else 0  # the bundled font has no bold face
-        baseline = round(x), round(y + 0.36 * style.size)
-        self._draw.text(baseline, _typeset(text), style.colour, _font(style.size), "ls", stroke_width=stroke)
+        for word in _words(text):
+            baseline = round(x), round(y + 0.36 * style.size)
+            self._draw.text(baseline, word, style.colour, _font(style.size), "ls", stroke_width=stroke)
+            x += style.width(word) + style.space
 
     def lines(self, x: float, top: float, lines: Iterable[str], style: Style) -> float:
         """Returns where they end."""
@@ -132,9 +138,8 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return font
 
 
-def _typeset(text: str) -> str:
-    """The text as it is drawn. One space of the bundled font lets words run together."""
-    return text.replace("+/-", "\N{PLUS-MINUS SIGN}").replace(" ", "  ")
+def _words(text: str) -> list[str]:
+    return text.replace("+/-", "\N{PLUS-MINUS SIGN}").split(" ")
 
 
 #: In a unit square: a filled ground (a disc unless given), and the strokes that are cut out of it.

@@ -11,9 +11,9 @@ from dicom_io.writing.pictures.page import MARGIN, STRIP_HEIGHT
 from dicom_io.writing.pictures.panel import ABOVE, BELOW, Panel, size_px
 from dicom_io.writing.pictures.views import View, slice_view
 
-WIDTH = 640
+WIDTH = 580
 MIN_WHITE_RATIO = 0.6  # of the overview's bright end: the slice at the top of the head is mostly noise
-_SLICE_SIZE = 420
+_SLICE_SIZE = 360
 _OVERVIEW_WIDTH = WIDTH - _SLICE_SIZE - 3 * MARGIN
 _TITLE_Y = STRIP_HEIGHT + 26
 _TOP = _TITLE_Y + 16 + ABOVE

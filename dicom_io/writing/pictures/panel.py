@@ -15,6 +15,9 @@ from dicom_io.writing.pictures.views import Outlines, View
 
 ABOVE, BELOW = 26, 52  # the room that a panel's letters, caption and scale need
 GAMMA = 0.75  # lifts the far side of a surface coil
+#: The air is drawn black, which halves a compressed capture: up to this multiple of the darkest fifth of the
+#: pixels, but never beyond a part of the bright end that a surface coil's far side still exceeds.
+NOISE_FACTOR, MAX_BLACK_RATIO = 3.0, 0.03
 _LETTER = Style(19, bold=True)
 _SCALE_STEPS_MM = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 #: Colour and width: the lung's is the heavier line.
@@ -25,7 +28,8 @@ def grey_image(view: View, size: tuple[int, int], min_white: float = 0.0) -> Ima
     """`min_white` keeps a slice that holds little but noise as dark as it is."""
     pixels = view.image.pixels
     step = max(1, max(pixels.shape) // 128)
-    black, white = np.percentile(pixels[::step, ::step], (0.5, 99.5))
+    low, noise, white = np.percentile(pixels[::step, ::step], (0.5, 20, 99.5))
+    black = low + min(NOISE_FACTOR * (noise - low), MAX_BLACK_RATIO * (max(white, min_white) - low))
     span = max(white, min_white) - black or 1.0
     grey = (((pixels - black) / span).clip(0, 1) ** GAMMA * 255).astype(np.uint8)
     return Image.fromarray(np.ascontiguousarray(grey)).resize(size, Image.Resampling.BICUBIC)

@@ -65,7 +65,9 @@ def slice_view(slices: Sequence[Slice], index: int, orientation: Orientation) ->
     return View(orientation.upright(slices[index]), orientation.plane_of(slices[index].normal), (index,))
 
 
-def summary_views(slices: Sequence[Slice], stack: Stack | None, anatomy: Anatomy, orientation: Orientation) -> list[View]:
+def summary_views(
+    slices: Sequence[Slice], stack: Stack | None, anatomy: Anatomy, orientation: Orientation
+) -> list[View]:
     """One or two views, coronal first. Axial slices stand in where a long view is missing."""
     planes = [orientation.plane_of(image.normal) for image in slices]
     by_plane = {plane: [i for i, its in enumerate(planes) if its == plane] for plane in set(planes)}
