@@ -1,7 +1,9 @@
 """Parallel slices as one volume on the axes of the patient coordinates."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -107,35 +109,50 @@ def _assemble(groups: list[list[Slice]], places: Floats, frame: Floats) -> Stack
     coarser = max(1.0, (np.prod(size / (pixel, pixel, step) + 1) / MAX_VOXELS) ** (1 / 3))
     pixel, step = pixel * coarser, step * coarser
     width, height, depth = np.floor(size / (pixel, pixel, step) + 1.01).astype(int)
-    voxels = np.zeros((depth, height, width), np.float32)
-    weights = np.zeros_like(voxels)
-    depths = low[2] + step * np.arange(depth)
-    for index, group in enumerate(groups):
-        # Linear interpolation along the normal, as a tent over each slice that stops at wide gaps.
-        before, after = (steps[i] if 0 <= i < len(steps) else step for i in (index - 1, index))
-        before, after = (max(gap, step) if gap <= MAX_STEP_MM else step for gap in (before, after))
-        tent = np.interp(depths - places[index], [-before, 0, after], [0, 1, 0]).astype(np.float32)
-        reached = np.flatnonzero(tent > 1e-3)
-        for image in group:
-            start = np.array([low[0], low[1], places[index]]) @ frame
-            values, inside = resample(image, start, frame[0] * pixel, frame[1] * pixel, (height, width))
-            for layer in reached:
-                voxels[layer] += tent[layer] * values
-                weights[layer] += tent[layer] * inside
-    imaged = weights > 0
-    np.divide(voxels, weights, out=voxels, where=imaged)
+    grid = Grid(low @ frame, frame * np.array([pixel, pixel, step])[:, None], (depth, height, width))
+    voxels, imaged = _interpolate(groups, places - low[2], grid)
     thickness = family[0].thickness_mm or 0.0
     gapless = bool(steps.max() <= min(MAX_STEP_MM, max(GAPLESS_STEP_MM, GAPLESS_STEP_RATIO * thickness)))
-    volume, imaged, origin, spacing = _on_patient_axes(
-        voxels, imaged, low @ frame, frame * np.array([pixel, pixel, step])[:, None]
-    )
-    return Stack(volume, imaged, origin, spacing, family[0].plane, gapless)
+    return Stack(*_on_patient_axes(voxels, imaged, grid), family[0].plane, gapless)
 
 
-def _on_patient_axes(
-    voxels: Floats, imaged: Mask, origin: Floats, steps: Floats
-) -> tuple[Floats, Mask, Vector, Vector]:
-    """Reorder a grid whose last, middle and first index advance by the rows of `steps`."""
+def _interpolate(groups: list[list[Slice]], heights_mm: Floats, grid: Grid) -> tuple[Floats, Mask]:
+    """The grid's voxels and where they were imaged, from slices at these heights above its first level.
+
+    Each slice adds to the levels under a tent that reaches to its neighbours, and not across a wide gap.
+    """
+    (across, down, up), (depth, height, width) = grid.steps_mm, grid.shape
+    step = float(np.linalg.norm(up))
+    gaps = np.diff(heights_mm, prepend=-np.inf, append=np.inf)
+    reaches = np.where(gaps <= MAX_STEP_MM, np.maximum(gaps, step), step)
+    voxels, imaged = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, bool)
+    # Only the levels under the present tent have weights, which saves an array as large as the stack.
+    weights: dict[int, Floats] = defaultdict(lambda: np.zeros((height, width), np.float32))
+
+    def finish_below(height_mm: float) -> None:
+        for level in [level for level in weights if level * step < height_mm]:
+            weight = weights.pop(level)
+            imaged[level] = weight > 0
+            np.divide(voxels[level], weight, out=voxels[level], where=imaged[level])
+
+    for group, height_mm, (below, above) in zip(groups, heights_mm, pairwise(reaches), strict=True):
+        finish_below(height_mm - below)
+        tent = np.interp(step * np.arange(depth) - height_mm, [-below, 0, above], [0, 1, 0]).astype(
+            np.float32
+        )
+        for image in group:
+            start = grid.origin_mm + up * height_mm / step
+            values, inside = resample(image, start, across, down, (height, width))
+            for level in np.flatnonzero(tent > 1e-3).tolist():
+                voxels[level] += tent[level] * values
+                weights[level] += tent[level] * inside
+    finish_below(np.inf)
+    return voxels, imaged
+
+
+def _on_patient_axes(voxels: Floats, imaged: Mask, grid: Grid) -> tuple[Floats, Mask, Vector, Vector]:
+    """Voxels, imaged, origin and spacing of a stack: reordered where that is enough, and else resampled."""
+    origin, steps = grid.origin_mm, grid.steps_mm
     lengths = np.linalg.norm(steps, axis=1)
     if (np.abs(steps).max(1) / lengths).min() > 1 - 1e-6:
         order = np.abs(steps).argmax(0)
@@ -146,9 +163,8 @@ def _on_patient_axes(
     low, size = corners.min(0), np.ptp(corners, axis=0)
     spacing = lengths[(np.abs(steps) / lengths[:, None]).argmax(0)]
     spacing = spacing * max(1.0, (np.prod(size / spacing + 1) / MAX_VOXELS) ** (1 / 3))
-    source = Grid(origin, steps, voxels.shape)
     target = Grid(low, np.diag(spacing), tuple((size / spacing + 1).astype(int)[::-1]))
-    inside = resample_volume(imaged, source, target, nearest=True) == 1
-    turned = resample_volume(voxels, source, target)
+    inside = resample_volume(imaged, grid, target, nearest=True) == 1
+    turned = resample_volume(voxels, grid, target)
     turned[~inside] = 0
     return turned, inside, vector(low), vector(spacing)
