@@ -1,6 +1,8 @@
 """The node's peers, on loopback: Orthanc, receivers that follow a script, and a sender of raw bytes."""
 
 import json
+import os
+import signal
 import socket
 import struct
 import subprocess
@@ -11,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from ipaddress import ip_address
 from pathlib import Path
+from zipfile import ZipFile
 
 import pydicom
 import pytest
@@ -56,19 +59,27 @@ class Orthanc:
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "orthanc.json").write_text(json.dumps(self.settings))
         command = [tool("Orthanc"), f"--logfile={self.folder / 'log'}", str(self.folder)]
-        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self._process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, process_group=0
+        )
         wait_until(lambda: self._process.poll() is not None or is_listening(self.http_port), "Orthanc")
         assert self._process.poll() is None, (self.folder / "log").read_text()
         return self
 
     def __exit__(self, *_):
-        self._process.kill()
+        os.killpg(self._process.pid, signal.SIGKILL)  # with its children, as systemd would
         self._process.wait()
 
     def get(self, path):
         answer = self.http.get(self.url + path, timeout=DEADLINE_S)
         answer.raise_for_status()
         return answer
+
+    def upload(self, files):
+        with ZipFile(archive := BytesIO(), "w") as bundle:
+            for number, file in enumerate(files):
+                bundle.writestr(f"{number}.dcm", file)
+        self.http.post(f"{self.url}/instances", archive.getvalue(), timeout=DEADLINE_S).raise_for_status()
 
     def datasets(self):
         files = (self.get(f"/instances/{each}/file").content for each in self.get("/instances").json())
