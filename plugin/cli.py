@@ -3,7 +3,7 @@
 import os
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -60,8 +60,16 @@ def demo(
 def locate(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", exists=True, readable=False, help="Files, folders or DICOMDIRs."),
+        typer.Argument(
+            metavar="PATH...",
+            exists=True,
+            readable=False,
+            help="DICOM files, folders or DICOMDIRs; NIfTI, NRRD or MetaImage files.",
+        ),
     ],
+    position: Annotated[
+        str | None, typer.Option(metavar="HFS", help="The typed position, for files that do not hold it.")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", file_okay=False, help="Write reports, pictures and JSON under DIR."),
@@ -72,26 +80,36 @@ def locate(
         typer.Option(metavar="DIR", exists=True, file_okay=False, help="Use models that you trained."),
     ] = None,
     coil_length_mm: Annotated[
-        int, typer.Option(metavar="MM", min=100, max=2500, help="Of the transmit coil, for the SAR table.")
+        int, typer.Option(metavar="MM", help="Of the transmit coil, for the SAR table.")
     ] = 600,
+    outlines: Annotated[
+        str,
+        typer.Option(metavar="METHOD", help="Of the body model: contour, distance_snake or gradient_snake."),
+    ] = "contour",
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Use at most N cores.", show_default="all")
+    ] = None,
 ) -> None:
-    """Analyse DICOM files. The exit status is 0 when every scan was analysed, and 1 when one was refused."""
-    from algorithms.anatomy import load_models
-    from plugin.locate import Job
-    from plugin.locate import locate as locate_files
+    """Analyse files. The exit status is 0 when every scan was analysed, and 1 when one was refused."""
+    from algorithms.result import BodyOptions, OutlineMethod
+    from plugin import locate as command
+    from plugin.pipeline import checked_position
+    from plugin.workers import usable_cores
 
     try:
-        job = Job(load_models(models), float(coil_length_mm), out)
+        body = BodyOptions(float(coil_length_mm), cast(OutlineMethod, outlines))
+        job = command.Job(models, body, checked_position(position), out, jobs or usable_cores())
+        command.models_in(models)
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--models") from None
+        raise typer.BadParameter(str(error)) from None
     if out:
         _make_folder(out)
-    raise typer.Exit(locate_files(paths, job, as_json=as_json))
+    raise typer.Exit(command.locate(paths, job, as_json=as_json))
 
 
 def _make_folder(out: Path) -> None:
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise typer.BadParameter(f"{out}: {error.strerror}", param_hint="--out") from None
 

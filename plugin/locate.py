@@ -2,49 +2,49 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
-from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
-from rich.text import Text
 
-from algorithms.anatomy import Models
-from algorithms.body.result import ADVICE
-from algorithms.result import Result
-from dicom_io.reading import DicomObject, UnreadableError, context_key
-from dicom_io.reading.files import find_files
-from dicom_io.reading.sorting import Sorting, sort_files
-from dicom_io.writing import Options, refusal_json, result_json, verdict_of
-from dicom_io.writing.wording import ADVISORY, LANDMARK_WORDS, body_words, in_view_words
-from plugin.pipeline import analyse_files
+from algorithms.anatomy import Models, load_models
+from algorithms.result import BodyOptions, Result
+from dicom_io.reading import DicomObject
+from dicom_io.reading.files import Found, find_files
+from dicom_io.reading.sorting import Sorting, Unread, identify, sort_files
+from dicom_io.writing import Options
+from dicom_io.writing.wording import ADVISORY
+from plugin.pipeline import Analysis, analyse_input, origin_of_input, refusals
+from plugin.terminal import Entry, count_files, entry_of, plain_text, show
+from plugin.workers import spread
 
-_STYLES = {"CHECK POSITION": "bold reverse red", "POSITION MATCHES": "bold green"}
+#: Guesses of one core's time, by which small jobs start no processes.
+HEADER_S, SCAN_S, FRAME_S, VOLUME_S = 0.0005, 0.1, 0.003, 0.5
+_CRASHED = "it ended the process that read it, which may have run out of memory"
+
+Files: TypeAlias = list[DicomObject] | Path
 
 
 @dataclass(frozen=True)
 class Job:
-    models: Models
-    coil_length_mm: float
+    """What the user asked for. It is sent to each process, which loads the models itself."""
+
+    models_folder: Path | None
+    body: BodyOptions
+    position: str | None
     out: Path | None
+    processes: int
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What is shown of one scan."""
-
-    source: tuple[str, ...]  #: lines that tell the user which scan this is
-    json: dict[str, Any]
-    verdict: tuple[str, ...]  #: the headline, then sentences
-    failed: bool
-    notes: tuple[str, ...] = ()  #: lines that follow the landmarks
+@cache
+def models_in(folder: Path | None) -> Models:
+    return load_models(folder)
 
 
 def locate(paths: Sequence[Path], job: Job, *, as_json: bool) -> int:
@@ -60,115 +60,101 @@ def locate(paths: Sequence[Path], job: Job, *, as_json: bool) -> int:
     )
     failed = False
     with progress:
-        sorting = sort_files(progress.track(find_files(paths), description="Reading headers"))
-        progress.remove_task(progress.task_ids[0])
-        for outcome in _outcomes(paths, sorting, job, progress):
-            failed |= outcome.failed
+        sorting = _sort(find_files(paths), job, progress)
+        for entry in _entries(paths, sorting, job, progress):
+            failed |= entry.verdict is None or bool(entry.write_error)
             progress.stop()  # the bar and the results may share a terminal
             if as_json:
-                print(json.dumps(outcome.json), flush=True)
+                print(json.dumps(entry.json), flush=True)
             else:
-                _show(outcome, Console())
+                show(entry, Console())
+            if entry.write_error:
+                messages.print(plain_text(entry.write_error), soft_wrap=True)
             progress.start()
     if not as_json:
         print(f"{ADVISORY}.")
     for cause, files in sorting.skipped.items():
-        messages.print(_text(f"Skipped {_files(files)}: {cause}."), soft_wrap=True)
+        messages.print(plain_text(f"Skipped {count_files(files)}: {cause}."), soft_wrap=True)
     return int(failed)
 
 
-def _outcomes(paths: Sequence[Path], sorting: Sorting, job: Job, progress: Progress) -> Iterator[Outcome]:
-    if not sorting.groups and not sorting.unreadable:
-        yield _refused(f"No DICOM image was found in {', '.join(map(str, paths))}.")
-    yield from map(_refused, sorting.unreadable)
-    if True:
-        for group in progress.track(sorting.groups, description="Analysing scans"):
-            yield _analyse(group, job, progress.console)
+def _sort(files: list[Found], job: Job, progress: Progress) -> Sorting:
+    identified = spread(
+        identify,
+        files,
+        work_s=HEADER_S * len(files),
+        most_processes=job.processes,
+        on_crash=lambda file: Unread(file.path, _CRASHED, refused=True),
+    )
+    sorting = sort_files(progress.track(identified, len(files), description="Reading headers"))
+    progress.remove_task(progress.task_ids[0])
+    return sorting
 
 
-def _analyse(group: list[DicomObject], job: Job, messages: Console) -> Outcome:
+def _entries(paths: Sequence[Path], sorting: Sorting, job: Job, progress: Progress) -> Iterator[Entry]:
+    yield from map(entry_of, refusals(sorting, paths))
+    scans: list[Files] = [*sorting.groups, *sorting.volumes]
+    frames = sum(each.header.frames for group in sorting.groups for each in group)
+    entries = spread(
+        partial(_analyse, job),
+        scans,
+        work_s=SCAN_S * len(sorting.groups) + FRAME_S * frames + VOLUME_S * len(sorting.volumes),
+        most_processes=job.processes,
+        on_crash=partial(_failure, cause=_CRASHED),
+    )
+    yield from progress.track(entries, len(scans), description="Analysing scans")
+
+
+def _analyse(job: Job, files: Files) -> Entry:
+    models = models_in(job.models_folder)
     try:
-        analysis = analyse_files(group, job.models, job.coil_length_mm)
-    except UnreadableError as error:
-        return _refused(str(error), group)
+        analysis = analyse_input(files, models, job.body, job.position)
     except Exception as error:  # a fault of ours in one scan must not cost the user the others
-        return _refused(f"{group[0].path}: the analysis of its scan failed ({error!r}).", group)
-    notes, failed = _notes(analysis.result), False
-    if job.out:
-        try:
-            outputs = analysis.write(_new_folder(job.out, group), Options(body_files=True))
-            notes += (f"Written to {outputs.json.parent}",)
-        except Exception as error:  # the result stands, whatever keeps it from the disk
-            messages.print(_text(f"The results of {group[0].path} were not written: {error}"), soft_wrap=True)
-            failed = True
-    line = result_json(analysis.scan, analysis.result)
-    return Outcome(_source(group), line, _verdict(analysis.result), failed, notes)
+        return _failure(files, f"the analysis of its scan failed ({error!r})")
+    entry = entry_of(analysis, _heading(files))
+    if job.out is None or analysis.scan is None:
+        return entry
+    from dicom_io.writing.outputs import write_outputs  # it imports highdicom, which takes long
+
+    try:
+        folder, options = _new_folder(job.out, files), Options(body_files=True)
+        write_outputs(
+            analysis.scan, analysis.result, folder, model_fingerprint=models.fingerprint, options=options
+        )
+    except Exception as error:  # the result stands, whatever keeps it from the disk
+        return replace(
+            entry, write_error=f"The results of {analysis.origin.files[0]} were not written: {error}"
+        )
+    return replace(entry, notes=(*entry.notes, f"Written to {folder}"))
 
 
-def _refused(reason: str, group: Sequence[DicomObject] = ()) -> Outcome:
-    if not group:
-        return Outcome((), refusal_json(reason), ("REFUSED", reason), failed=True)
-    facts = group[0].facts
-    line = refusal_json(
-        reason,
-        study_instance_uid=facts.study_instance_uid or None,
-        series_instance_uids=sorted({each.facts.series_instance_uid for each in group} - {""}),
-        frame_of_reference_uid=facts.frame_of_reference_uid or None,
-    )
-    return Outcome(_source(group), line, ("REFUSED", reason), failed=True)
+def _failure(files: Files, cause: str) -> Entry:
+    origin = origin_of_input(files)
+    return entry_of(Analysis(origin, Result("refused", f"{origin.files[0]}: {cause}.")), _heading(files))
 
 
-def _new_folder(out: Path, group: Sequence[DicomObject]) -> Path:
-    """Named without any text of the header. Earlier results are never overwritten."""
-    first = min((each.facts for each in group), key=lambda f: (f.series_number or 0, f.series_instance_uid))
-    digest = hashlib.sha256(repr((context_key(first), first.series_instance_uid)).encode()).hexdigest()
-    name = f"series{first.series_number or 0}-{digest[:8]}"
-    folders = (out / (name if run == 1 else f"{name}-{run}") for run in count(1))
-    return next(folder for folder in folders if not folder.exists())
+def _heading(files: Files) -> tuple[str, ...]:
+    if isinstance(files, Path):
+        return (str(files),)
+    series = (f"series {each.header.series_number or ''} {each.header.series_description}" for each in files)
+    names = ", ".join(dict.fromkeys(" ".join(name.split()) for name in series))
+    return str(Path(files[0].name).parent), f"{count_files(len(files))}: {names}"
 
 
-def _source(group: Sequence[DicomObject]) -> tuple[str, ...]:
-    series = {each.facts.series_instance_uid: each.facts for each in group}.values()
-    names = ", ".join(
-        " ".join(f"series {f.series_number or ''} {f.series_description}".split()) for f in series
-    )
-    return str(group[0].path.parent), f"{_files(len(group))}: {names}"
-
-
-def _files(number: int) -> str:
-    return "1 file" if number == 1 else f"{number} files"
-
-
-def _verdict(result: Result) -> tuple[str, ...]:
-    verdict = verdict_of(result)
-    return verdict.headline, *filter(None, (verdict.finding, verdict.swapped, verdict.reason, verdict.action))
-
-
-def _show(outcome: Outcome, console: Console) -> None:
-    """Lines are left to the terminal to wrap, so that a path can be copied."""
-    headline, *sentences = outcome.verdict
-    heading = _text(*outcome.source, headline)
-    heading.stylize(_STYLES.get(headline, "bold"), -len(headline))
-    console.print(heading, _text(*sentences), sep="\n", soft_wrap=True)
-    line = outcome.json
-    if line["landmarks"]:
-        table = Table("Landmark", box=box.SIMPLE_HEAD)
-        for title in ("x mm", "y mm", "z mm", "+/- z (95 %)"):
-            table.add_column(title, justify="right")
-        for name, landmark in line["landmarks"].items():
-            figures = *map(round, landmark["point_mm"]), math.ceil(landmark["uncertainty_mm"])
-            table.add_row(LANDMARK_WORDS[name], *map(str, figures))
-        console.print(table)
-    console.print(_text(*outcome.notes, ""), soft_wrap=True)
-
-
-def _notes(result: Result) -> tuple[str, ...]:
-    notes = [in_view_words(result)]
-    if body := result.body:
-        notes += [*(f"{name}: {value}" for name, value in body_words(body)), *body.cautions, ADVICE]
-    return tuple(filter(None, notes))
-
-
-def _text(*lines: str) -> Text:
-    """Neither markup nor terminal escapes in a header or a file name take effect."""
-    return Text("\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines))
+def _new_folder(out: Path, files: Files) -> Path:
+    """Make a folder that only its owner can open. It is named without any text of a header, and is new."""
+    if isinstance(files, Path):
+        name = files.name.removesuffix(".gz").rpartition(".")[0].strip(".") or "volume"
+    else:
+        first = min(
+            (each.header for each in files), key=lambda h: (h.series_number or 0, h.series_instance_uid)
+        )
+        identity = first.patient_key, first.study_instance_uid, first.series_instance_uid
+        name = f"series{first.series_number or 0}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:8]}"
+    folder = out / name
+    for run in count(2):
+        with suppress(FileExistsError):
+            folder.mkdir(mode=0o700)
+            break
+        folder = out / f"{name}-{run}"
+    return folder

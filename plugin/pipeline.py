@@ -1,24 +1,38 @@
-"""From the files of one scan to its result: the one path that `locate` and the node both take."""
+"""From the files of one scan to its result: the path that the command `locate` and the Python call share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from algorithms.analysis import analyse
 from algorithms.anatomy import Models
-from algorithms.result import Result
-from dicom_io.reading import DicomObject, load_scan
-from dicom_io.scan import Scan
-from dicom_io.writing import Options, Outputs, Revision, write_outputs
+from algorithms.positions import POSITIONS
+from algorithms.result import BodyOptions, Result
+from dicom_io.reading import DicomObject, UnreadableError, load_scan, origin_of
+from dicom_io.reading.sorting import Sorting
+from dicom_io.reading.volumes import load_volume
+from dicom_io.scan import Origin, Scan
+from dicom_io.writing import Options, Outputs, Revision
+
+if TYPE_CHECKING:
+    import SimpleITK
+
+#: The DICOM objects of one scan, a volume file, or an image in memory.
+ScanInput: TypeAlias = "list[DicomObject] | Path | SimpleITK.Image"
 
 
 @dataclass(frozen=True)
 class Analysis:
-    scan: Scan
+    origin: Origin
     result: Result
-    model_fingerprint: str
+    scan: Scan | None = None  #: None if it was refused
+    model_fingerprint: str = ""
 
     def write(self, folder: Path, options: Options, revision: Revision | None = None) -> Outputs:
+        from dicom_io.writing.outputs import write_outputs
+
+        assert self.scan
         return write_outputs(
             self.scan,
             self.result,
@@ -29,9 +43,55 @@ class Analysis:
         )
 
 
-def analyse_files(
-    files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float
-) -> Analysis:
-    """Raises UnreadableError, whose message names the file and the cause, when the scan is refused."""
+def analyse_files(files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float) -> Analysis:
     scan = load_scan(files)
-    return Analysis(scan, analyse(scan.slices, scan.declared, models, coil_length_mm), models.fingerprint)
+    result = analyse(scan.slices, scan.declared, models, BodyOptions(coil_length_mm))
+    return Analysis(scan.origin, result, scan, models.fingerprint)
+
+
+def checked_position(position: str | None) -> str | None:
+    """A position that a user gave, in capitals. Raises ValueError unless it is one of the eight."""
+    if position is not None and position.upper() not in POSITIONS:
+        raise ValueError(f"The position must be one of {', '.join(POSITIONS)}, not {position!r}.")
+    return position and position.upper()
+
+
+def analyse_input(source: ScanInput, models: Models, options: BodyOptions, position: str | None) -> Analysis:
+    """A scan that cannot be read is refused, and raises nothing.
+
+    `position` counts only where no header has one, since a header's coordinates derive from its own.
+    """
+    origin = origin_of_input(source)
+    try:
+        scan = load_scan(source) if isinstance(source, list) else load_volume(source)
+    except UnreadableError as error:
+        return Analysis(origin, Result("refused", str(error)))
+    declared = replace(scan.declared, position=scan.declared.position or position)
+    scan = replace(scan, declared=declared, origin=origin)
+    return Analysis(origin, analyse(scan.slices, declared, models, options), scan)
+
+
+def origin_of_input(source: "ScanInput | None") -> Origin:
+    if not isinstance(source, list):
+        return Origin(files=(str(source),) if isinstance(source, Path) else ())
+    files = tuple(each.name for each in source if isinstance(each.source, Path))
+    return replace(origin_of([each.header for each in source]), files=files)
+
+
+def refusals(sorting: Sorting, paths: Sequence[Path]) -> list[Analysis]:
+    """One for each file that tells nothing of its scan, or one that says that there is nothing to analyse."""
+    if paths and not (sorting.groups or sorting.volumes or sorting.refused):
+        reason = f"No DICOM image was found in {', '.join(map(str, paths))}."
+        return [Analysis(Origin(), Result("refused", reason))]
+    return [
+        Analysis(origin_of_input(file.path), Result("refused", f"{file.path or 'A data set'}: {file.cause}."))
+        for file in sorting.refused
+    ]
+
+
+def result_json(origin: Origin, result: Result) -> dict[str, Any]:
+    from dicom_io.writing.json_result import _json
+
+    return _json(
+        result, origin.study_instance_uid, origin.series_instance_uids, origin.frame_of_reference_uid
+    )

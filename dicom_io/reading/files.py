@@ -12,11 +12,20 @@ from dicom_io.reading.guard import open_inflated, read_to_group, read_to_pixels
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.values import items, text
 
+VOLUME_ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+_MASKS = ("body-mask.nii.gz", "lung-mask.nii.gz")
+
 
 @dataclass(frozen=True, slots=True)
 class Found:
     path: Path
     expected: bool  #: named by the user or a DICOMDIR, or called like a DICOM file: it must be readable
+
+    @property
+    def is_volume(self) -> bool:
+        """By its name. A mask that Scoutmark wrote is a volume only for a user who names it."""
+        name = self.path.name.lower()
+        return name.endswith(VOLUME_ENDINGS) and (self.expected or not (name in _MASKS or name[:2] == "._"))
 
 
 def find_files(paths: Iterable[Path]) -> list[Found]:

@@ -3,40 +3,70 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
+from pydicom import Dataset
 from pydicom.uid import MediaStorageDirectoryStorage
 
 from dicom_io.reading.files import Found
 from dicom_io.reading.grouping import group_scans
 from dicom_io.reading.limits import NotDicomError, UnreadableError
-from dicom_io.reading.loading import naming
 from dicom_io.reading.objects import DicomObject, read_object
+
+_BESIDE_DICOM = "it is a volume file among DICOM files, and is analysed only when it is named"
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A file that tells nothing of a scan."""
+
+    path: Path | None  #: None for a data set in memory
+    cause: str
+    refused: bool  #: otherwise it is skipped
 
 
 @dataclass(frozen=True)
 class Sorting:
     #: Each is for `load_scan`, which refuses those that hold no MR image, or a damaged one.
     groups: list[list[DicomObject]]
-    unreadable: list[str]  #: for each file that tells nothing of its scan, a message that names it
+    volumes: list[Path]
+    refused: list[Unread]
     skipped: Counter[str]  #: how many files, by cause
 
 
-def sort_files(files: Iterable[Found]) -> Sorting:
-    objects, unreadable, skipped = [], [], Counter[str]()
-    for file in files:
-        try:
-            with naming(file.path):
-                objects.append(read_object(file.path))
-        except UnreadableError as error:
-            if isinstance(error, NotDicomError) and not file.expected:
-                skipped[str(error.__cause__)] += 1
-            else:
-                unreadable.append(str(error))
+def identify(file: Found | Dataset) -> DicomObject | Found | Unread:
+    """Read one header for `sort_files`. A volume file is passed on as it is."""
+    if isinstance(file, Found) and file.is_volume:
+        return file
+    try:
+        return read_object(file.path if isinstance(file, Found) else file)
+    except UnreadableError as error:
+        if isinstance(file, Found):
+            return Unread(file.path, str(error), file.expected or not isinstance(error, NotDicomError))
+        return Unread(None, str(error), refused=True)
+
+
+def sort_files(identified: Iterable[DicomObject | Found | Unread]) -> Sorting:
+    files = list(identified)
+    objects = [file for file in files if isinstance(file, DicomObject)]
+    unread = [file for file in files if isinstance(file, Unread)]
+    skipped = Counter(file.cause for file in unread if not file.refused)
+    volumes = [file for file in files if isinstance(file, Found)]
+    wanted = [volume.path for volume in volumes if volume.expected or not objects]
+    skipped[_BESIDE_DICOM] = len(volumes) - len(wanted)
     groups = [[objects[index] for index in scan] for scan in group_scans([each.header for each in objects])]
+    strangers, companions = _sort_others(objects)
+    return Sorting(
+        groups + strangers, wanted, [file for file in unread if file.refused], skipped + companions
+    )
+
+
+def _sort_others(objects: list[DicomObject]) -> tuple[list[list[DicomObject]], Counter[str]]:
+    """Of what is no MR image: the series to refuse, and why the objects that go with MR images are skipped."""
     images = [each.header for each in objects if each.header.kind == "mr_image"]
     studies = {header.study_instance_uid for header in images}
     series = {(header.study_instance_uid, header.series_instance_uid) for header in images}
-    strangers = defaultdict(list)
+    strangers, companions = defaultdict(list), Counter[str]()
     for each in objects:
         header = each.header
         key = header.study_instance_uid, header.series_instance_uid
@@ -47,7 +77,7 @@ def sort_files(files: Iterable[Found]) -> Sorting:
             or (header.kind == "other" and header.study_instance_uid in studies)
             or (header.kind == "own_output" and images)
         ):
-            skipped[header.problem or ""] += 1
+            companions[header.problem or ""] += 1
         else:
             strangers[key].append(each)
-    return Sorting([*groups, *strangers.values()], unreadable, skipped)
+    return list(strangers.values()), companions

@@ -1,0 +1,110 @@
+"""NIfTI, NRRD and MetaImage files, and SimpleITK images, as scans.
+
+SimpleITK gives every image in DICOM's patient coordinates (LPS), whichever convention its file has.
+"""
+
+import gzip
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydicom import Dataset
+
+from algorithms.geometry import Slice, vector
+from algorithms.result import Declared
+from dicom_io.reading.frames import ORIENTATION_TOLERANCE
+from dicom_io.reading.limits import PIXEL_SPACING_MM, UnreadableError, check_size, refusing
+from dicom_io.reading.loading import naming
+from dicom_io.reading.signal import MAX_SIGNAL, reduced, zero_the_air
+from dicom_io.scan import Scan
+
+if TYPE_CHECKING:
+    import SimpleITK
+
+FEW_SLICES = 16  # no image has so few rows or columns
+THICKER = 1.2  # a volume that was turned to standard axes still has its slices' larger spacing
+_METAIMAGE_HEADER_BYTES = 2**16
+
+
+def load_volume(source: "Path | SimpleITK.Image") -> Scan:
+    """A scan with no typed values. Raises UnreadableError, which names the file and the cause."""
+    with naming(source if isinstance(source, Path) else "The image"):
+        slices = _slices(_read(source) if isinstance(source, Path) else source)
+    return Scan(header=Dataset(), slices=tuple(slices), sources=(), declared=Declared())
+
+
+def _read(path: Path) -> Any:
+    import SimpleITK
+
+    itk: Any = SimpleITK  # its functions carry no types
+    with refusing("it is damaged, or no NIfTI-1, NRRD or MetaImage volume with square axes"):
+        with path.open("rb") as file:
+            start = file.read(_METAIMAGE_HEADER_BYTES)
+        reader = itk.ImageFileReader()
+        reader.SetFileName(str(path))
+        reader.ReadImageInformation()
+        _check_shape(reader)
+        header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+        if not _is_oriented(header, start):
+            raise UnreadableError("it does not say how its axes lie in the patient")
+        if "vox_offset" in header:  # SimpleITK fills what a NIfTI file lacks with zeros
+            end = int(float(header["vox_offset"])) + math.prod(reader.GetSize()) * int(header["bitpix"]) // 8
+            with gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb") as voxels:
+                voxels.seek(end - 1)
+                if not voxels.read(1):
+                    raise UnreadableError("it is truncated")
+        return reader.Execute()
+
+
+def _is_oriented(header: dict[str, str], start: bytes) -> bool:
+    """Where a file has no orientation SimpleITK assumes one, which would give a wrong position."""
+    if header.get("ITK_InputFilterName") == "MetaImageIO":
+        return bool(re.search(rb"(?m)^(TransformMatrix|Orientation|Rotation)\s*=", start))
+    if header.get("ITK_InputFilterName") == "NrrdImageIO":
+        return header.get("NRRD_space") == "left-posterior-superior"  # into which it turns RAS and LAS
+    return any(header.get(key, "0") != "0" for key in ("qform_code", "sform_code"))
+
+
+def _check_shape(image: Any) -> None:
+    """Of an image or of its reader."""
+    if image.GetDimension() != 3:
+        raise UnreadableError(f"it has {image.GetDimension()} dimensions, not 3")
+    check_size("it", max(image.GetSize()), math.prod(image.GetSize()))
+
+
+def _slices(image: Any) -> list[Slice]:
+    import SimpleITK
+
+    _check_shape(image)
+    voxels = SimpleITK.GetArrayViewFromImage(image).T  # by x, y and z index, as size and spacing are
+    if voxels.ndim > 3 or np.iscomplexobj(voxels):
+        raise UnreadableError("its voxels are colours, vectors or complex numbers")
+    spacing, directions = np.array(image.GetSpacing()), np.reshape(image.GetDirection(), (3, 3)).T
+    through = _slice_axis(voxels.shape, spacing)
+    across, down = (axis for axis in range(3) if axis != through)
+    in_plane = directions[[across, down]]
+    if not np.allclose(in_plane @ in_plane.T, np.eye(2), atol=ORIENTATION_TOLERANCE):
+        raise UnreadableError("its axes are not square")
+    if not all(PIXEL_SPACING_MM[0] <= spacing[axis] <= PIXEL_SPACING_MM[1] for axis in (across, down)):
+        raise UnreadableError("its voxel size is not that of an MR image in millimetres")
+    slices = []
+    for index, plane in enumerate(voxels.transpose(through, down, across)):
+        pixels = np.array(plane, np.float32, order="C")
+        pixels[~(np.abs(pixels) < MAX_SIGNAL)] = 0  # NaN marks what was not imaged
+        origin = vector(image.GetOrigin() + index * spacing[through] * directions[through])
+        spacing_mm = float(spacing[down]), float(spacing[across])
+        found = Slice(
+            pixels, origin, vector(in_plane[0]), vector(in_plane[1]), spacing_mm, float(spacing[through])
+        )
+        slices.append(reduced(found, voxels.size))
+    zero_the_air([each.pixels for each in slices], inverted=False)
+    return slices
+
+
+def _slice_axis(size: tuple[int, ...], spacing_mm: Any) -> int:
+    """The axis along which the slices were acquired, which is the last unless the volume was turned."""
+    if min(size) < FEW_SLICES:
+        return int(np.argmin(size))
+    return int(spacing_mm.argmax()) if spacing_mm.max() > THICKER * spacing_mm[2] else 2

@@ -1,0 +1,76 @@
+"""The result of one scan as `scoutmark locate` shows it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from algorithms.result import ADVICE, Result, Verdict
+from dicom_io.writing import statement_of
+from dicom_io.writing.wording import LANDMARK_WORDS, body_words, in_view_words
+from plugin.pipeline import Analysis, result_json
+
+_STYLES: dict[Verdict | None, str] = {
+    Verdict.CONTRADICTED: "bold reverse red",
+    Verdict.CONFIRMED: "bold green",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that is printed of one scan. It holds no pixels, so it is quick to pass between processes."""
+
+    heading: tuple[str, ...]  #: lines that tell the user which scan this is
+    json: dict[str, Any]
+    verdict: Verdict | None  #: None if the scan was refused
+    headline: str
+    sentences: tuple[str, ...]
+    notes: tuple[str, ...] = ()  #: lines that follow the landmarks
+    write_error: str | None = None
+
+
+def entry_of(analysis: Analysis, heading: tuple[str, ...] = ()) -> Entry:
+    result = analysis.result
+    line = result_json(analysis.origin, result)
+    if result.status == "refused":
+        return Entry(heading, line, None, "REFUSED", (result.reason or "",))
+    statement = statement_of(result)
+    return Entry(heading, line, result.verdict, statement.headline, statement.sentences, _notes(result))
+
+
+def _notes(result: Result) -> tuple[str, ...]:
+    notes = [in_view_words(result)]
+    if body := result.body:
+        notes += [*(f"{name}: {value}" for name, value in body_words(body)), *body.cautions, ADVICE]
+    elif result.no_body_reason:
+        notes.append(f"No body model: {result.no_body_reason}")
+    return tuple(filter(None, notes))
+
+
+def show(entry: Entry, console: Console) -> None:
+    """Lines are left to the terminal to wrap, so that a path can be copied."""
+    heading = plain_text(*entry.heading, entry.headline)
+    heading.stylize(_STYLES.get(entry.verdict, "bold"), -len(entry.headline))
+    console.print(heading, plain_text(*entry.sentences), sep="\n", soft_wrap=True)
+    if entry.json["landmarks"]:
+        table = Table("Landmark", box=box.SIMPLE_HEAD)
+        for title in ("x mm", "y mm", "z mm", "+/- z (95 %)"):
+            table.add_column(title, justify="right")
+        for name, landmark in entry.json["landmarks"].items():
+            figures = *map(round, landmark["point_mm"]), math.ceil(landmark["uncertainty_mm"])
+            table.add_row(LANDMARK_WORDS[name], *map(str, figures))
+        console.print(table)
+    console.print(plain_text(*entry.notes, ""), soft_wrap=True)
+
+
+def count_files(number: int) -> str:
+    return "1 file" if number == 1 else f"{number} files"
+
+
+def plain_text(*lines: str) -> Text:
+    """Neither markup nor terminal escapes in a header or a file name take effect."""
+    return Text("\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines))
