@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,7 +17,7 @@ from dicom_io.reading.files import find_files
 from dicom_io.reading.sorting import identify, sort_files
 from dicom_io.scan import Origin
 from dicom_io.writing import Statement, statement_of
-from plugin.pipeline import Analysis, analyse_input, checked_position, refusals, result_json
+from plugin.pipeline import Analysis, ScanInput, analyse_input, checked_position, refusals, result_json
 
 Input: TypeAlias = str | os.PathLike[str] | Dataset | Image
 
@@ -75,15 +75,15 @@ def locate(
     paths, datasets, images = _by_type(source)
     sorting = sort_files([*map(identify, find_files(paths)), *map(identify, datasets)])
     results = [_result(analysis) for analysis in refusals(sorting, paths)]
-    for scan in (*sorting.groups, *sorting.volumes, *images):
+    scans: list[ScanInput] = [*sorting.groups, *sorting.volumes, *images]
+    for scan in scans:
         results.append(_result(analyse_input(scan, models or load_models(), options, position)))
     return results
 
 
 def _by_type(source: Input | Iterable[Input]) -> tuple[list[Path], list[Dataset], list[Image]]:
     paths, datasets, images = [], [], []
-    single = isinstance(source, str | Dataset | Image) or not isinstance(source, Iterable)
-    for item in [source] if single else source:
+    for item in [source] if isinstance(source, str | os.PathLike | Dataset | Image) else source:
         if isinstance(item, Dataset):
             datasets.append(item)
         elif isinstance(item, Image):
@@ -100,4 +100,4 @@ def _by_type(source: Input | Iterable[Input]) -> tuple[list[Path], list[Dataset]
 
 def _result(analysis: Analysis) -> ScanResult:
     """Without the resampled volume, so that a list of many results stays small."""
-    return ScanResult(**vars(analysis.result) | {"stack": None}, origin=analysis.origin)
+    return ScanResult(**vars(replace(analysis.result, stack=None)), origin=analysis.origin)

@@ -62,7 +62,7 @@ def sort_files(identified: Iterable[DicomObject | Found | Unread]) -> Sorting:
 
 
 def _sort_others(objects: list[DicomObject]) -> tuple[list[list[DicomObject]], Counter[str]]:
-    """Of what is no MR image: the series to refuse, and why the objects that go with MR images are skipped."""
+    """Of what is no MR image: the series to refuse, and why those beside MR images are skipped."""
     images = [each.header for each in objects if each.header.kind == "mr_image"]
     studies = {header.study_instance_uid for header in images}
     series = {(header.study_instance_uid, header.series_instance_uid) for header in images}

@@ -47,9 +47,10 @@ def _read(path: Path) -> Any:
         reader.ReadImageInformation()
         _check_shape(reader)
         header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-        if not _is_oriented(header, start):
+        kind = reader.GetImageIOFromFileName(str(path))
+        if not _is_oriented(kind, header, start):
             raise UnreadableError("it does not say how its axes lie in the patient")
-        if "vox_offset" in header:  # SimpleITK fills what a NIfTI file lacks with zeros
+        if kind == "NiftiImageIO":  # SimpleITK fills what a NIfTI file lacks with zeros
             end = int(float(header["vox_offset"])) + math.prod(reader.GetSize()) * int(header["bitpix"]) // 8
             with gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb") as voxels:
                 voxels.seek(end - 1)
@@ -58,11 +59,11 @@ def _read(path: Path) -> Any:
         return reader.Execute()
 
 
-def _is_oriented(header: dict[str, str], start: bytes) -> bool:
+def _is_oriented(kind: str, header: dict[str, str], start: bytes) -> bool:
     """Where a file has no orientation SimpleITK assumes one, which would give a wrong position."""
-    if header.get("ITK_InputFilterName") == "MetaImageIO":
+    if kind == "MetaImageIO":
         return bool(re.search(rb"(?m)^(TransformMatrix|Orientation|Rotation)\s*=", start))
-    if header.get("ITK_InputFilterName") == "NrrdImageIO":
+    if kind == "NrrdImageIO":
         return header.get("NRRD_space") == "left-posterior-superior"  # into which it turns RAS and LAS
     return any(header.get(key, "0") != "0" for key in ("qform_code", "sform_code"))
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import requests
@@ -14,7 +15,7 @@ import requests
 from tests.integration.tools import run
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-PACKAGES = ("algorithms", "dicom_io", "plugin")
+PACKAGES = ("algorithms", "dicom_io", "plugin", "scoutmark")
 DEADLINE_S = 900
 
 
@@ -64,7 +65,12 @@ def test_from_a_wheel_the_demo_and_locate_agree(repository, programs, tmp_path):
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert [path.name for path in (tmp_path / "scoutmark-demo").iterdir()] == ["wrong-entry"]
     line = json.loads(call(programs / "scoutmark", "locate", picture.parent / "sent", "--json", cwd=tmp_path))
-    assert line == json.loads(picture.with_name("result.json").read_text())
+    assert line | {"files": []} == json.loads(picture.with_name("result.json").read_text())
+    script = "import scoutmark, sys; print(scoutmark.locate(sys.argv[1])[0].verdict)"
+    assert call(programs / "python", "-c", script, picture.parent / "sent", cwd=tmp_path) == "contradicted\n"
+    with ZipFile(next(tmp_path.glob("scoutmark-*.whl"))) as wheel:
+        assert "scoutmark/py.typed" in wheel.namelist()
+        assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == set(PACKAGES)
     assert line["position"]["mismatch"] is True
 
 

@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import pytest
+import SimpleITK as sitk
 from pydicom import uid
 from pydicom.fileset import FileSet
 from typer.testing import CliRunner
 
+from algorithms.result import BodyOptions
 from dicom_io.simulated import save_datasets
 from plugin.cli import app
 from tests.dicom_io.reading.images import classic
@@ -139,18 +141,65 @@ def test_the_table_tells_the_answer_and_keeps_text_as_text(tmp_path):
 
 def test_wrong_usage(tmp_path):
     [file] = save_datasets(classic(["axial"]), tmp_path)
-    for arguments in ([], [tmp_path / "absent"], [file, "--out", file / "x"], [file, "--coil-length-mm", 0]):
+    for arguments in (
+        [],
+        [tmp_path / "absent"],
+        [file, "--out", file / "x"],
+        *([file, option, 0] for option in ("--coil-length-mm", "--outlines", "--position", "--jobs")),
+    ):
         done = locate(*arguments)
         assert (done.exit_code, done.stdout) == (2, "")
 
 
-def test_the_coil_length_reaches_the_analysis(tmp_path, monkeypatch):
-    lengths = []
+def test_the_options_of_the_body_model_reach_the_analysis(tmp_path, monkeypatch):
+    options = []
     monkeypatch.setattr(
-        "plugin.pipeline.analyse", lambda *a: lengths.append(a[3]) or lies_head_first_supine(*a)
+        "plugin.pipeline.analyse", lambda *a: options.append(a[3]) or lies_head_first_supine(*a)
     )
-    lines(*save_datasets(classic(), tmp_path), "--coil-length-mm", 450)
-    assert lengths == [450]
+    lines(*save_datasets(classic(), tmp_path), "--coil-length-mm", 450, "--outlines", "gradient_snake")
+    assert options == [BodyOptions(450, "gradient_snake")]
+
+
+def test_position_counts_only_where_the_header_has_none(tmp_path):
+    save_datasets(classic(position="FFS") + classic(position=""), tmp_path)
+    assert [line["position"]["declared"] for line in lines(tmp_path, "--position", "hfs")] == ["FFS", "HFS"]
+
+
+def test_the_json_says_which_scan_it_is(tmp_path):
+    paths = save_datasets(classic(StationName="MR1", StudyDate="20260304", AccessionNumber="A7"), tmp_path)
+    known = {"files": [*map(str, paths)], "scanner": "MR1", "date": "2026-03-04", "accession": "A7"}
+    assert lines(tmp_path)[0].items() >= (known | {"description": "localizer"}).items()
+    paths[0].write_bytes(paths[0].read_bytes()[:-9])
+    assert lines(tmp_path, status=1)[0].items() >= known.items()
+
+
+def test_volume_files_in_a_folder_give_way_to_dicom(tmp_path):
+    sitk.WriteImage(sitk.Image(20, 20, 3, sitk.sitkInt16), volume := tmp_path / "a.nii.gz")
+    [line] = lines(tmp_path, "--position", "FFS", "--out", tmp_path / "out")
+    assert (line["files"], line["position"]["mismatch"]) == ([str(volume)], True)
+    assert {"result.json", "summary.png"} <= {path.name for path in (tmp_path / "out/a").iterdir()}
+    save_datasets(classic(), tmp_path)
+    assert (len(lines(tmp_path)), len(lines(tmp_path, volume))) == (1, 2)
+    assert "Skipped 1 file: it is a volume file" in locate(tmp_path).stderr
+
+
+def test_what_out_writes_is_for_its_user_alone(tmp_path):
+    save_datasets(classic(), tmp_path / "in")
+    umask = os.umask(0)
+    try:
+        lines(tmp_path / "in", "--out", out := tmp_path / "out")
+    finally:
+        os.umask(umask)
+    modes = [path.stat().st_mode & 0o077 for path in (out, *out.rglob("*"))]
+    assert len(modes) > 4 and not any(modes)
+
+
+def test_several_processes_give_the_same_lines_as_one(tmp_path, monkeypatch):
+    monkeypatch.undo()  # the processes have the real analysis
+    monkeypatch.setattr("plugin.locate.SCAN_S", 10)
+    save_datasets(classic() + classic(position="FFP") + classic(Rows=9000), tmp_path)
+    found = lines(tmp_path, "--jobs", 2, status=1)
+    assert len(found) == 3 and found == lines(tmp_path, "--jobs", 1, status=1)
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
@@ -159,6 +208,12 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     modules, version = done.stdout.splitlines()
     assert not {"numpy", "pydicom", "pydantic", "torch"} & set(modules.split())
     assert version.startswith("scoutmark 0.")
+
+
+def test_json_alone_needs_no_highdicom(tmp_path):
+    save_datasets(classic(), tmp_path)
+    script = "import sys, plugin.cli; sys.modules['highdicom'] = None; plugin.cli.app()"
+    assert json.loads(subprocess.check_output([sys.executable, "-c", script, "locate", tmp_path, "--json"]))
 
 
 def test_unusable_models_are_wrong_usage(tmp_path):
