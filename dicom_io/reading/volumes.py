@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import SimpleITK
 
 FEW_SLICES = 16  # no image has so few rows or columns
-THICKER = 1.2  # a volume that was turned to standard axes still has its slices' larger spacing
+SQUARE_PIXELS = 0.02  # the relative difference of two spacings that count as equal
 _METAIMAGE_HEADER_BYTES = 2**16
 
 
@@ -105,7 +105,8 @@ def _slices(image: Any) -> list[Slice]:
 
 
 def _slice_axis(size: tuple[int, ...], spacing_mm: Any) -> int:
-    """The axis along which the slices were acquired, which is the last unless the volume was turned."""
+    """The axis along which the slices were acquired: the last, unless the volume was turned afterwards."""
     if min(size) < FEW_SLICES:
         return int(np.argmin(size))
-    return int(spacing_mm.argmax()) if spacing_mm.max() > THICKER * spacing_mm[2] else 2
+    square = (axis for axis in (2, 1, 0) if math.isclose(*np.delete(spacing_mm, axis), rel_tol=SQUARE_PIXELS))
+    return next(square, int(spacing_mm.argmax()))
