@@ -15,6 +15,7 @@ local MR_IMAGE_CLASSES = {
 local waiting = {} -- Orthanc's IDs of the images that the node does not have yet, oldest first
 local job, jobSize = nil, 0 -- the one job that is sending the first of them
 local strikes = 0 -- failures in a row of a node that answers C-ECHO and has room
+local stopping = false -- Orthanc does not stop while new jobs keep coming
 
 local function get(path)
   local answer = RestApiGet(path)
@@ -35,7 +36,7 @@ local function saveWaiting()
 end
 
 local function forward()
-  while not job and #waiting > 0 do
+  while not job and not stopping and #waiting > 0 do
     local batch = {}
     jobSize = math.min(BATCH, #waiting)
     for index = 1, jobSize do
@@ -91,6 +92,7 @@ function Initialize()
 end
 
 function Finalize()
+  stopping = true
   if #waiting > 0 then
     saveWaiting()
   end

@@ -7,7 +7,7 @@ import socket
 import struct
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
@@ -67,8 +67,13 @@ class Orthanc:
         return self
 
     def __exit__(self, *_):
-        os.killpg(self._process.pid, signal.SIGKILL)  # with its children, as systemd would
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # with its children, as systemd would
         self._process.wait()
+
+    def stop_in_good_order(self):
+        self._process.terminate()
+        assert self._process.wait(DEADLINE_S) == 0
 
     def get(self, path):
         answer = self.http.get(self.url + path, timeout=DEADLINE_S)

@@ -41,6 +41,7 @@ def test_images_wait_while_the_node_is_down_also_through_a_restart_of_orthanc(tm
     with orthanc:
         scan(orthanc, first + deleted)
         wait_until(lambda: waiting.exists() and len(waiting.read_text().split()) == 4, "the list on disk")
+        orthanc.stop_in_good_order()
     with orthanc:
         [study] = orthanc.http.post(f"{orthanc.url}/tools/lookup", deleted[0].StudyInstanceUID).json()
         orthanc.http.delete(orthanc.url + study["Path"]).raise_for_status()
