@@ -3,14 +3,11 @@
 import json
 import logging
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeAlias
 
+from plugin.node.clock import Clock
 from plugin.node.folder import private
-
-Clock: TypeAlias = Callable[[], float]  #: seconds since 1970
 
 log = logging.getLogger("scoutmark")
 
@@ -20,6 +17,7 @@ class Audit:
 
     def __init__(self, folder: Path, clock: Clock = time.time) -> None:
         self._folder, self._clock = folder, clock
+        self.fault: str | None = None  #: why the last line could not be written
 
     def record(self, event: str, **facts: object) -> None:
         now = datetime.fromtimestamp(self._clock(), UTC)
@@ -29,7 +27,9 @@ class Audit:
         try:
             with open(self._folder / f"{now:%Y-%m-%d}.jsonl", "ab", buffering=0, opener=private) as file:
                 file.write(f"{line}\n".encode())
+            self.fault = None
         except OSError as error:
+            self.fault = error.strerror
             log.error("The audit file cannot be written: %s", error.strerror)
 
     def forget_before(self, moment: float) -> None:

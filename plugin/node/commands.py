@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -13,7 +13,8 @@ from plugin.node.folder import DataFolder, DataFolderError
 
 if TYPE_CHECKING:
     from plugin.config import Config
-    from plugin.node.records import Records
+    from plugin.node.store import Store
+    from plugin.node.store.mending import Selection
 
 ConfigFile = Annotated[
     Path | None,
@@ -29,40 +30,65 @@ OnlyScan = Annotated[
 def serve(config: ConfigFile = None) -> None:
     """Run the DICOM node. Without a configuration it listens on 127.0.0.1:11112 and sends nothing."""
     if sys.platform != "linux":
-        _fail("The node runs on Linux only.", 2)
-    with _configured(config) as settings:
+        fail("The node runs on Linux only.", 2)
+    with configured(config) as settings:
         from plugin.node.serving import serve_until_signalled
 
         serve_until_signalled(settings)
 
 
-def check(config: ConfigFile = None) -> None:
-    """Validate the configuration, and echo each destination."""
-    with _configured(config) as settings:
-        from plugin.node.serving import check_config
+def check(
+    config: ConfigFile = None,
+    test_alert: Annotated[bool, typer.Option("--test-alert", help="Send each alert's address one.")] = False,
+) -> None:
+    """Validate the configuration, look at the data folder, and echo each destination."""
+    with configured(config) as settings:
+        from plugin.node.checking import check_config
 
-        lines, all_answer = check_config(settings)
+        lines, all_is_well = check_config(settings, test_alert=test_alert)
     typer.echo("\n".join(lines))
-    raise typer.Exit(0 if all_answer else 1)
+    raise typer.Exit(0 if all_is_well else 1)
 
 
 def status(
     config: ConfigFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object, for monitoring.")] = False,
 ) -> None:
-    """Show the queues, recent scans, and whatever needs attention."""
+    """Show the queues, recent scans and problems. The exit status is 1 unless a sound node is running."""
+    from plugin.node.health import Health, stranded_queues
     from plugin.node.status import status_json, status_text
 
-    with _records(config) as (settings, records):
-        running = DataFolder(settings.data_dir).in_use()
-        typer.echo(status_json(records, running) if as_json else status_text(records, running, time.time()))
+    with opened_store(config) as (settings, store):
+        running, now = store.folder.in_use(), time.time()
+        problems = Health(settings, store).problems(now) + stranded_queues(store)
+        typer.echo(
+            status_json(store, running, problems) if as_json else status_text(store, running, problems, now)
+        )
+    raise typer.Exit(0 if running and not problems else 1)
 
 
-def retry(config: ConfigFile = None, destination: OnlyDestination = None, scan: OnlyScan = None) -> None:
+def retry(
+    config: ConfigFile = None,
+    destination: OnlyDestination = None,
+    scan: OnlyScan = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Move the objects of --destination to this one.")
+    ] = None,
+) -> None:
     """Send waiting and parked results now, and analyse failed scans again."""
-    with _records(config, destination, scan) as (_, records):
-        objects, scans = records.retry(destination=destination, scan_id=scan)
+    from plugin.node.health import stranded_queues
+
+    if to is not None and destination is None:
+        fail("--to needs --destination, the queue to move.", 2)
+    with opened_store(config) as (settings, store):
+        if to is not None:
+            _check_name(to, [each.name for each in settings.destinations])
+        mended = store.mending.retry(_selection(store, destination, scan), move_to=to)
+        stranded = stranded_queues(store, destination)
+    objects, scans = len(mended.objects), len(mended.failed_scans)
     typer.echo(f"Objects to be sent again: {objects}. Scans to be analysed again: {scans}.")
+    if stranded and scan is None:
+        fail("\n".join(stranded), 1)
 
 
 def discard(
@@ -70,50 +96,75 @@ def discard(
     destination: OnlyDestination = None,
     scan: OnlyScan = None,
     everything: Annotated[bool, typer.Option("--all", help="Every destination and scan.")] = False,
+    pending: Annotated[bool, typer.Option("--pending", help="Also results that are only waiting.")] = False,
 ) -> None:
-    """Give up undelivered results and failed scans. They will never be sent."""
+    """Give up parked results and failed scans. They will never be sent."""
+    from plugin.node.status import indented, object_lines
+    from plugin.node.store.records import DeliveryState
+
     if everything == (destination is not None or scan is not None):
-        _fail("Say what to discard: --destination or --scan (or both), or else --all.", 2)
-    with _records(config, destination, scan) as (_, records):
-        objects, scans = records.discard(destination=destination, scan_id=scan)
-    typer.echo(f"Objects discarded: {objects}. Failed scans discarded: {scans}.")
+        fail("Say what to discard: --destination or --scan (or both), or else --all.", 2)
+    with opened_store(config) as (_, store):
+        gone = store.mending.discard(_selection(store, destination, scan), pending_too=pending)
+        kept = store.deliveries.find(DeliveryState.PENDING, destination=destination, scan_id=scan)
+    lines = [f"Objects discarded: {len(gone.objects)}. Failed scans discarded: {len(gone.failed_scans)}."]
+    lines += indented([*object_lines(gone.objects), *(f"scan {each}, failed" for each in gone.failed_scans)])
+    lines += [f"Objects that are only waiting, and stay: {len(kept)}. Add --pending to discard them."] * bool(
+        kept
+    )
+    typer.echo("\n".join(lines))
 
 
 @contextmanager
-def _records(
-    path: Path | None, destination: str | None = None, scan: int | None = None
-) -> Iterator[tuple["Config", "Records"]]:
-    from plugin.node.records import Records
+def opened_store(path: Path | None) -> Iterator[tuple["Config", "Store"]]:
+    """The settings and the store of a node that has run, with a plain message for whatever is in the way."""
+    from plugin.node.store import Store, StoreError, needs_migration
 
-    with _configured(path) as settings:
+    with configured(path) as settings:
         folder = DataFolder(settings.data_dir)
+        folder.check_contents()
         if not folder.database.exists():
-            _fail(f"No node has run on {folder.root} yet. Start it, or name another --config.", 1)
+            fail(f"No node has run on {folder.root} yet. Start it, or name another --config.", 1)
         folder.check_owner()
-        with closing(Records(settings)) as records:
-            names = [queue.destination for queue in records.queues()]
-            if destination is not None and destination not in names:
-                _fail(f"There is no destination {destination!a}. There are: {', '.join(names) or 'none'}.", 2)
-            if scan is not None and records.scan(scan) is None:
-                _fail(f"There is no scan {scan}.", 2)
-            yield settings, records
+        if needs_migration(folder) and folder.in_use():
+            fail(f"An earlier release is running on {folder.root}. Use its commands, or stop it first.", 1)
+        try:
+            with Store(settings) as store:
+                yield settings, store
+        except StoreError as error:
+            fail(f"The database {folder.database} cannot be used: {error}.", 1)
+
+
+def _selection(store: "Store", destination: str | None, scan: int | None) -> "Selection":
+    from plugin.node.store.mending import Selection
+
+    if destination is not None:
+        _check_name(destination, [queue.destination for queue in store.deliveries.queues()])
+    if scan is not None and store.listing.scan(scan) is None:
+        fail(f"There is no scan {scan}.", 2)
+    return Selection(destination=destination, scan_id=scan)
+
+
+def _check_name(destination: str, names: list[str]) -> None:
+    if destination not in names:
+        fail(f"There is no destination {destination!a}. There are: {', '.join(names) or 'none'}.", 2)
 
 
 @contextmanager
-def _configured(path: Path | None) -> Iterator["Config"]:
+def configured(path: Path | None) -> Iterator["Config"]:
     """The settings, and a plain message for each fault that an administrator can mend."""
     from plugin.config import ConfigError, load_config
 
     try:
         yield load_config(path)
     except ConfigError as error:
-        _fail(str(error), 2)
+        fail(str(error), 2)
     except BrokenPipeError:
         raise
     except (DataFolderError, OSError) as error:
-        _fail(str(error), 1)
+        fail(str(error), 1)
 
 
-def _fail(message: str, code: int) -> NoReturn:
+def fail(message: str, code: int) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(code)

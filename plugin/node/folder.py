@@ -1,5 +1,6 @@
 """The data folder: its layout, its format version, and the lock that keeps a second node out."""
 
+import hashlib
 import os
 import secrets
 import time
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-SPOOL_FORMAT = 1
+SPOOL_FORMAT = 2  # format 1 had no journal
 
 
 class DataFolderError(Exception):
@@ -36,6 +37,15 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def file_digest(path: Path) -> str | None:
+    """The SHA-256 of a file's content, or None if there is no such file."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 def fresh_name() -> str:
     """No name on disk comes from a sender, so no UID can lead out of the folder."""
     return secrets.token_hex(12)
@@ -61,6 +71,10 @@ class DataFolder:
     def audit(self) -> Path:
         return self.root / "audit"
 
+    @property
+    def _marker(self) -> Path:
+        return self.spool / "FORMAT"
+
     def claim(self) -> BinaryIO:
         """Make or check the folder, and lock it until the returned file is closed or the process ends."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -84,6 +98,36 @@ class DataFolder:
             lock.close()
         return lock is None
 
+    def problems(self) -> list[str]:
+        """Say which parts of a folder that has been in use are gone, or cannot be written."""
+        found = []
+        for path in (self.spool, self.results, self.audit):
+            if not path.is_dir():
+                found.append(f"The folder {path} is gone. A restart makes it anew, without what it held.")
+            elif not os.access(path, os.W_OK):
+                found.append(f"The folder {path} cannot be written.")
+        try:
+            self.check_contents()
+        except DataFolderError as error:
+            found.append(str(error))
+        return found
+
+    def check_contents(self) -> None:
+        """The node deletes what it does not know in its folders, so it must have their index."""
+        marked = self._marker.exists() and self._marker.read_text(errors="replace").strip()
+        if marked and not marked.isdecimal():
+            raise DataFolderError(f"{self._marker} is damaged: it should hold a number.")
+        check_format(self.spool, int(marked or 0), SPOOL_FORMAT)
+        if self.database.exists() and self.database.stat().st_size:
+            return
+        for folder in (self.spool, self.results) if marked else (self.spool, self.results, self.audit):
+            if any(path != self._marker for path in folder.glob("*")):
+                raise DataFolderError(
+                    f"The database {self.database} is missing. Restore it, or set another data_dir."
+                    if marked
+                    else f"{folder} holds files that are not the node's. Set another data_dir."
+                )
+
     def check_owner(self) -> None:
         """Files that another user (root, usually) made here would be closed to the service."""
         owner = self.database.stat().st_uid if self.database.exists() else os.geteuid()
@@ -104,28 +148,12 @@ class DataFolder:
         return lock
 
     def _lay_out(self) -> None:
-        marker = self.spool / "FORMAT"
-        folders = (self.spool, self.results, self.audit)
-        if marker.exists() and (found := marker.read_text().strip()):
-            if not found.isdecimal():
-                raise DataFolderError(f"{marker} is damaged: it should hold a number.")
-            check_format(self.spool, int(found), SPOOL_FORMAT)
-            indexed = self.database.exists() and self.database.stat().st_size
-            if not indexed and any(path != marker for path in self.spool.iterdir()):
-                raise DataFolderError(f"{self.database} is missing. Restore it, or set another data_dir.")
-        else:
-            # The node deletes what it does not know in these folders, so they must be its own.
-            for folder in folders:
-                if any(path != marker for path in folder.glob("*")):
-                    raise DataFolderError(
-                        f"{folder} holds files that are not the node's. Set another data_dir."
-                    )
-            self.spool.mkdir(mode=0o700, exist_ok=True)
-            with open(marker, "w", opener=private) as file:
-                file.write(f"{SPOOL_FORMAT}\n")
-        for folder in folders:
+        self.check_contents()
+        for folder in (self.spool, self.results, self.audit):
             folder.mkdir(mode=0o700, exist_ok=True)
             folder.chmod(0o700)
-        for path in (marker, self.spool, self.root, self.root.parent):
+        with open(self._marker, "r+" if self._marker.exists() else "w", opener=private) as file:
+            file.write(f"{SPOOL_FORMAT}\n")  # in place, which works on a full disk too
+        for path in (self._marker, self.spool, self.root, self.root.parent):
             if os.access(path, os.R_OK):
                 sync(path)

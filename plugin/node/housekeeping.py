@@ -4,90 +4,85 @@ import shutil
 from dataclasses import dataclass
 
 from plugin.config import Config
-from plugin.node.audit import Audit, Clock
-from plugin.node.database import Database
-from plugin.node.folder import DataFolder, sync
-from plugin.node.spool import Spool
+from plugin.node.audit import log
+from plugin.node.clock import Clock
+from plugin.node.folder import sync
+from plugin.node.receive.spool import Spool
+from plugin.node.store import Store
+from plugin.node.store.expiry import BATCH, ExpiredSeries
 
-EVERY_S = 2.0  # for skipped series
-EXPIRY_EVERY_S = 60.0  # for the rest, unless its lifetime is shorter
-BATCH = 200
+EVERY_S = 1.0
+EXPIRY_EVERY_S = 60.0  # unless a lifetime is shorter
 HOUR_S, DAY_S = 3600.0, 86400.0
+JOINING_S = 600.0  # the planes of a localizer lie up to 90 s apart, and a PACS may forward them minutes later
+LEAP_S = 300.0  # between two rounds, more than this is a stop of the node or a jump of the clock
+HOLD_S = HOUR_S  # after a leap nothing expires for as long again, and at most this long
+JOURNAL_IDLE_S = 3.0  # by then the result has left
 
 
 @dataclass
 class Housekeeping:
     config: Config
-    database: Database
-    audit: Audit
+    store: Store
+    spool: Spool
     clock: Clock
 
     def __post_init__(self) -> None:
-        self._folder = DataFolder(self.config.data_dir)
-        self._expired_at = 0.0
+        self._folder, self._audit = self.store.folder, self.store.audit
+        self._ran_at = self.store.expiry.last_run_at() or self.clock()
+        self._held_until = self._expired_at = 0.0
+        self._unscrubbed = True  # the last run may have been killed before it got so far
 
-    def sweep(self, spool: Spool) -> None:
+    def sweep(self) -> None:
         """Before the node starts: remove what a killed one had not yet acknowledged or recorded."""
-        images = spool.recover()
-        results = {self._folder.root / row[0] for row in self.database.rows("SELECT folder FROM results")}
-        folders = [path for path in self._folder.results.iterdir() if path not in results]
+        images, known = self.spool.recover(), self.store.ledger.result_folders()
+        folders = [path for path in self._folder.results.iterdir() if path.name not in known]
         for path in folders:
             shutil.rmtree(path, ignore_errors=True)
         if images or folders:
-            self.audit.record("deletion", what="leftovers", images=images, results=len(folders))
+            self._audit.record("deletion", what="leftovers", images=images, results=len(folders))
+        if alerts := self.store.alerts.remove_unconfigured():
+            log.warning("%d unsent alerts are dropped, since their [[alerts]] table is gone", alerts)
 
     def step(self) -> float:
+        self.spool.tidy(JOURNAL_IDLE_S)
         now, retention = self.clock(), self.config.retention
-        # A series may yet show a second plane, so its pixels wait as long as a late image would.
-        skipped = "skipped AND changes = settled AND received_at < ?"
-        more = self._delete_series(skipped, now - self.config.completion.late_quiet_s, "skipped")
+        leap_s, self._ran_at = abs(now - self._ran_at), now
+        if leap_s > LEAP_S:
+            self._held_until = now + min(leap_s, HOLD_S)
         images_s, results_s = retention.images_hours * HOUR_S, retention.results_days * DAY_S
-        if abs(now - self._expired_at) >= min(EXPIRY_EVERY_S, images_s, results_s):
-            finished = (
-                "study IN (SELECT study FROM series GROUP BY study"
-                " HAVING max(received_at) < ? AND NOT max(changes != settled))"
-                " AND study NOT IN (SELECT study FROM scans WHERE state = 'failed')"
-            )
-            more |= self._delete_series(finished, now - images_s, "expired")
-            more |= self._delete_scans(now - results_s)
-            self.audit.forget_before(now - retention.audit_days * DAY_S)
-            self._expired_at = 0.0 if more else now
+        if now < self._held_until or abs(now - self._expired_at) < min(EXPIRY_EVERY_S, images_s, results_s):
+            return EVERY_S
+        expiry = self.store.expiry
+        expiry.bring_back(now + LEAP_S)
+        more = self._delete_images(expiry.skipped_series(now - min(JOINING_S, images_s)), "skipped")
+        more |= self._delete_images(expiry.series(now - images_s), "expired")
+        more |= self._delete_scans(now - results_s)
+        self._audit.forget_before(now - retention.audit_days * DAY_S)
+        expiry.note_run(now)
+        self._unscrubbed = self._unscrubbed and not expiry.scrub()
+        self._expired_at = 0.0 if more or self._unscrubbed else now
         return 0.0 if more else EVERY_S
 
-    def _delete_series(self, condition: str, before: float, why: str) -> bool:
-        with self.database.transaction():
-            doomed = self.database.rows(f"SELECT id, uid FROM series WHERE {condition} LIMIT {BATCH}", before)
-            files = [
-                self.database.rows("SELECT file FROM images WHERE series = ?", row["id"]) for row in doomed
-            ]
-            for series in doomed:
-                self.database.rows("DELETE FROM series WHERE id = ?", series["id"])
-        for series, names in zip(doomed, files, strict=True):
-            for (name,) in names:
+    def _delete_images(self, expired: list[ExpiredSeries], why: str) -> bool:
+        for series in expired:
+            for name in series.files:
                 (self._folder.spool / name).unlink(missing_ok=True)
-            self.audit.record(
-                "deletion", what="images", series=series["uid"][:64], images=len(names), why=why
+            self._audit.record(
+                "deletion", what="images", series=series.uid[:64], images=len(series.files), why=why
             )
-        if doomed:
+        if expired:
+            self._unscrubbed = True
             sync(self._folder.spool)  # else a power cut could bring back images whose record has expired
-        return len(doomed) == BATCH
+        return len(expired) == BATCH
 
     def _delete_scans(self, before: float) -> bool:
-        """A record outlives the images of its study, which would otherwise be analysed again."""
-        with self.database.transaction():
-            doomed = self.database.rows(
-                "SELECT id FROM scans INDEXED BY scans_by_age WHERE received_at < ? AND state != 'failed'"
-                " AND delivery NOT IN ('pending', 'parked')"
-                f" AND NOT EXISTS (SELECT 1 FROM series WHERE series.study = scans.study) LIMIT {BATCH}",
-                before,
+        expired = self.store.expiry.scans(before)
+        for scan in expired:
+            for name in scan.folders:
+                shutil.rmtree(self._folder.results / name, ignore_errors=True)
+            self._audit.record(
+                "deletion", what="scan", scan=scan.id, results=len(scan.folders), why="expired"
             )
-            folders = [
-                self.database.rows("SELECT folder FROM results WHERE scan = ?", row["id"]) for row in doomed
-            ]
-            for scan in doomed:
-                self.database.rows("DELETE FROM scans WHERE id = ?", scan["id"])
-        for scan, names in zip(doomed, folders, strict=True):
-            for (name,) in names:
-                shutil.rmtree(self._folder.root / name, ignore_errors=True)
-            self.audit.record("deletion", what="scan", scan=scan["id"], results=len(names), why="expired")
-        return len(doomed) == BATCH
+        self._unscrubbed |= bool(expired)
+        return len(expired) >= BATCH

@@ -1,4 +1,4 @@
-"""The node's figures for Prometheus."""
+"""The node's figures for Prometheus. Whatever an alerting rule may name is there from the start."""
 
 from collections.abc import Iterator
 
@@ -6,42 +6,75 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from plugin.node.audit import Clock
-from plugin.node.records import Records
+from algorithms.result import Verdict
+from plugin.config import Config
+from plugin.node.clock import Clock
+from plugin.node.receive import Ending, Fate
+from plugin.node.store import Store
+from plugin.node.store.records import Cause, Queue, ScanState
 
 
 class Metrics(Collector):
-    """Counters since the start, and the queues as they are when `registry` is read."""
+    """Counters since the start, and the store as it is when `registry` is read."""
 
-    def __init__(self, records: Records, clock: Clock) -> None:
-        self._records, self._clock = records, clock
+    def __init__(self, config: Config, store: Store, clock: Clock) -> None:
+        self._store, self._clock = store, clock
         self.registry = CollectorRegistry()
         self.registry.register(self)
         self.associations = self._counter("associations", "Associations, by how they ended", "outcome")
         self.objects = self._counter("received_objects", "C-STORE requests, by their fate", "outcome")
         self.scans = self._counter("analyses", "Scans finished, by their state", "state")
+        self.verdicts = self._counter("verdicts", "Results filed", "scanner", "verdict")
+        self.alarms = self._counter("alarms", "Contradictions, as soon as they were found", "scanner")
         self.deliveries = self._counter("deliveries", "Attempts to send an object", "destination", "state")
+        self.alerts = self._counter("alerts", "Attempts to send an alert", "name", "outcome")
         self.latency = Histogram(
             "scoutmark_result_seconds",
             "From a scan's last image to its result in the outbox",
             buckets=(2.5, 3, 4, 6, 10, 20, 60, 300),
             registry=self.registry,
         )
+        outcomes = {ScanState.LOCATED, ScanState.UNDETERMINED, *(cause.state for cause in Cause)}
+        for counter, values in ((self.associations, Ending), (self.objects, Fate), (self.scans, outcomes)):
+            for value in values:
+                counter.labels(value)
+        for destination in config.destinations:
+            for state in ("delivered", "pending", "parked"):
+                self.deliveries.labels(destination.name, state)
+        for table in config.alerts:
+            for outcome in ("delivered", "pending", "refused"):
+                self.alerts.labels(table.name, outcome)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"scoutmark_{name}", meaning, labels, registry=self.registry)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        scans = GaugeMetricFamily("scoutmark_scans", "Scans on record", labels=["state"])
-        for state, count in self._records.scan_counts().items():
+        listing = self._store.listing
+        scans = _gauge("scans", "Scans on record; as waiting, the exams in progress", "state")
+        for state, count in (*listing.scan_counts().items(), ("waiting", listing.exams_in_progress())):
             scans.add_metric([state], count)
-        outbox = GaugeMetricFamily("scoutmark_outbox_objects", "Undelivered", labels=["destination", "state"])
-        age = GaugeMetricFamily(
-            "scoutmark_outbox_age_seconds", "Of the oldest pending", labels=["destination"]
-        )
-        now = self._clock()
-        for queue in self._records.queues():
+        heard = _gauge("scanner_last_heard_seconds", "When its last image came, since 1970", "scanner")
+        for scanner in listing.scanners():
+            heard.add_metric([scanner.name], scanner.last_heard_at)
+            self.alarms.labels(scanner.name)
+            for verdict in Verdict:
+                self.verdicts.labels(scanner.name, verdict)
+        up = _gauge("destination_up", "0 if the last attempt got nothing through", "destination")
+        outbox = _gauge("outbox_objects", "Undelivered", "destination", "state")
+        age = _gauge("outbox_age_seconds", "Of the oldest pending", "destination")
+        for queue in self._store.deliveries.queues():
+            up.add_metric([queue.destination], queue.reachable and queue.address is not None)
             outbox.add_metric([queue.destination, "pending"], queue.pending)
             outbox.add_metric([queue.destination, "parked"], queue.parked)
-            age.add_metric([queue.destination], now - (queue.oldest_pending_at or now))
-        yield from (scans, outbox, age)
+            age.add_metric([queue.destination], self._age_s(queue))
+        alert_age = _gauge("alert_age_seconds", "Of the oldest alert that is not yet sent", "name")
+        for queue in self._store.alerts.queues():
+            alert_age.add_metric([queue.destination], self._age_s(queue))
+        yield from (scans, heard, up, outbox, age, alert_age)
+
+    def _age_s(self, queue: Queue) -> float:
+        return max(0.0, self._clock() - queue.oldest_pending_at) if queue.oldest_pending_at else 0.0
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"scoutmark_{name}", meaning, labels=labels)

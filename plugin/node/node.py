@@ -1,50 +1,50 @@
 """The parts of the node, started and stopped in order."""
 
+import socket
 import time
-from contextlib import ExitStack, closing
-from functools import partial
-from typing import Protocol, Self
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Self
 
 from plugin.config import Config, ConfigError
-from plugin.node.audit import Audit, Clock
-from plugin.node.database import Database
+from plugin.node.analyse.analyst import Analyst
+from plugin.node.analyse.worker import AnalyserFactory, Worker, load_analyser
+from plugin.node.clock import Clock, SteadyClock
+from plugin.node.deliver.alert_transports import AlertSender, alert_sender_for
+from plugin.node.deliver.alerts import AlertOutbox
+from plugin.node.deliver.outbox import Outbox
 from plugin.node.deliver.transports import Sender, sender_for
 from plugin.node.folder import DataFolder
+from plugin.node.health import Health
 from plugin.node.housekeeping import Housekeeping
-from plugin.node.job import NoResult, Outcome
-from plugin.node.ledger import Ledger
 from plugin.node.metrics import Metrics
-from plugin.node.outbox import Outbox
+from plugin.node.planning.planner import Planner
+from plugin.node.planning.publisher import Publisher
 from plugin.node.receive import Listener, Visit
-from plugin.node.records import Records
-from plugin.node.scheduler import Scheduler
-from plugin.node.service import Service, describe
-from plugin.node.spool import Spool
-from plugin.node.worker import AnalyserFactory, Worker, load_analyser
+from plugin.node.receive.spool import Spool
+from plugin.node.service import Service
+from plugin.node.store import Store, StoreError
 
-LOOK_S = 0.1  # between looks at the open series, while there is no job
+if TYPE_CHECKING:
+    from plugin.web.server import WebServer
+
 FINISH_S = 10.0  # when stopping: for running analyses, and again for sending
+LOOK_S = 0.1
 
 
-class Page(Protocol):
-    @property
-    def url(self) -> str: ...
-
-    @property
-    def port(self) -> int: ...
-
-    def stop(self) -> None: ...
-
-
-def make_senders(config: Config) -> list[Sender]:
-    return [
+def make_senders(config: Config) -> tuple[list[Sender], list[AlertSender]]:
+    """One for each destination and one for each alert. Raises ConfigError."""
+    senders = [
         sender_for(destination, config.listen.ae_title, f"destinations[{number}]")
         for number, destination in enumerate(config.destinations, 1)
+    ]
+    return senders, [
+        alert_sender_for(table.url.get_secret_value(), f"alerts[{number}]", table.tls)
+        for number, table in enumerate(config.alerts, 1)
     ]
 
 
 def check_models(config: Config) -> None:
-    from algorithms.analysis import load_models  # slow to import, and otherwise needed only in the worker
+    from algorithms.anatomy import load_models  # slow to import, and otherwise needed only in the worker
 
     folder = config.analysis.models_dir
     try:
@@ -55,6 +55,15 @@ def check_models(config: Config) -> None:
         ) from None
 
 
+def page_url(config: Config, port: int | None = None) -> str | None:
+    """The address by which people reach the page, without a final slash. `port` is the one in use."""
+    if not (web := config.web) or web.public_url:
+        return web.public_url if web else None
+    everywhere = web.host in ("0.0.0.0", "::")
+    host = next(iter(web.allowed_hosts), socket.gethostname() if everywhere else web.host)
+    return f"{'https' if web.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port or web.port}"
+
+
 class Node:
     """Runs in threads and worker processes of its own between `start` and `stop`, or in a `with` block.
 
@@ -62,16 +71,16 @@ class Node:
     """
 
     port: int
-    records: Records
+    store: Store  #: on a connection of its own, so that reading it never holds up the node
     metrics: Metrics
 
     def __init__(
-        self, config: Config, *, clock: Clock = time.time, analyser: AnalyserFactory = load_analyser
+        self, config: Config, *, clock: Clock | None = None, analyser: AnalyserFactory = load_analyser
     ) -> None:
-        self.config, self._clock, self._analyser = config, clock, analyser
-        self.web: Page | None = None
+        self.config, self._clock, self._analyser = config, clock or SteadyClock(), analyser
+        self.web: WebServer | None = None
         self._services: list[Service] = []
-        self._outboxes: list[Outbox] = []
+        self._outboxes: list[Outbox | AlertOutbox] = []
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
@@ -83,41 +92,55 @@ class Node:
 
     def start(self) -> None:
         """Returns once it listens. After a ConfigError, DataFolderError or OSError, nothing runs."""
-        config, clock, folder = self.config, self._clock, DataFolder(self.config.data_dir)
-        senders = make_senders(config)
+        config, clock = self.config, self._clock
+        senders, alert_senders = make_senders(config)
         if config.analysis.models_dir:
             check_models(config)
         with ExitStack() as stack:
-            stack.enter_context(folder.claim())
-            database = stack.enter_context(closing(Database(folder.database)))
-            self.records = stack.enter_context(closing(Records(config, clock)))
-            self.metrics, audit = Metrics(self.records, clock), Audit(folder.audit, clock)
-            housekeeping = Housekeeping(config, database, audit, clock)
-            self._spool = Spool(folder.spool, database, config.limits, clock)
-            housekeeping.sweep(self._spool)
-            self._outboxes = [
-                Outbox(destination, sender, folder.root, database, audit, self.metrics, clock)
-                for destination, sender in zip(config.destinations, senders, strict=True)
+            stack.enter_context(DataFolder(config.data_dir).claim())
+            self._store = store = stack.enter_context(Store(config, clock))
+            self.store = stack.enter_context(Store(config, clock))
+            self.metrics, self._health = Metrics(config, self.store, clock), Health(config, store)
+            self._spool = spool = Spool(config, store, clock, self._wake_planner)
+            stack.callback(spool.close)
+            analysts = [
+                Analyst(Worker(config.analysis, self._analyser)) for _ in range(config.analysis.workers)
             ]
-            ledger = Ledger(database, config.destinations, audit, self.metrics, clock, self._wake_outboxes)
-            self._scheduler = Scheduler(config, ledger, clock)
-            workers = [Worker(config.analysis, self._analyser) for _ in range(config.analysis.workers)]
-            analysts = [Service("Analysis", partial(self._analyse, worker)) for worker in workers]
+            self._planner = Planner(
+                Publisher(config, store, self.metrics, clock, self._wake_outboxes), spool, analysts
+            )
+            housekeeping = Housekeeping(config, store, spool, clock)
+            housekeeping.sweep()
             keeper = Service("Housekeeping", housekeeping.step)
-            self._services = [keeper, *analysts, *(outbox.service for outbox in self._outboxes)]
             stack.callback(keeper.stop)
             stack.callback(self._stop_sending)
-            stack.callback(_stop_analysing, analysts, workers)
-            self._listener = Listener(
-                config.listen, config.limits, self._spool.receive, partial(self._record, audit)
-            )
+            stack.callback(self._stop_analysing, analysts)
+            self._listener = Listener(config.listen, config.limits, spool.receive, self._record)
             stack.callback(self._listener.stop)
             self.port = self._listener.port
             if config.web:
-                from plugin import web  # it imports this module
+                from plugin import web  # a node without a page needs none of its libraries
 
-                self.web = web.start(self)
+                self.web = web.start(
+                    config,
+                    self.store,
+                    problems=self.problems,
+                    metrics=self.metrics.registry,
+                    dicom_port=self.port,
+                )
                 stack.callback(self.web.stop)
+            link = page_url(config, self.web.port if self.web else None)
+            self._outboxes = [
+                *(
+                    Outbox(to.name, s, store, self.metrics)
+                    for to, s in zip(config.destinations, senders, strict=True)
+                ),
+                *(
+                    AlertOutbox(to.name, s, store, self.metrics, clock, link)
+                    for to, s in zip(config.alerts, alert_senders, strict=True)
+                ),
+            ]
+            self._services = [keeper, *(part.service for part in (self._planner, *analysts, *self._outboxes))]
             for service in self._services:
                 service.start()
             self._running = stack.pop_all()
@@ -127,16 +150,15 @@ class Node:
         self._running.close()
 
     def problems(self) -> list[str]:
-        """What keeps the node itself from working. A destination that is down shows in `records.queues()`."""
-        found = [f"{service.name} fails: {service.fault}." for service in self._services if service.fault]
-        found += sorted(f"{fault}." for fault in self._scheduler.faults())
+        """What keeps the node itself from working. A destination that is down shows in its queue."""
+        found = self._health.problems(self._clock())
+        found += [f"{service.name} fails: {service.fault}." for service in self._services if service.fault]
+        found += self._planner.faults()
         if not self._listener.thread.is_alive():
             found.append("The node is not listening.")
-        if not self._spool.has_room():
-            found.append("The disk is nearly full, so images are refused.")
         return found
 
-    def _record(self, audit: Audit, visit: Visit) -> None:
+    def _record(self, visit: Visit) -> None:
         self.metrics.associations.labels(visit.ending).inc()
         for fate, count in visit.objects.items():
             self.metrics.objects.labels(fate).inc(count)
@@ -144,40 +166,33 @@ class Node:
         if visit.calling_ae_title is not None:
             facts |= {"calling": visit.calling_ae_title, "called": visit.called_ae_title}
         facts |= {"outcome": visit.ending, **{fate.value: count for fate, count in visit.objects.items()}}
-        audit.record("association", **facts, **({"detail": visit.detail} if visit.detail else {}))
+        self._store.audit.record("association", **facts, **({"detail": visit.detail} if visit.detail else {}))
 
-    def _analyse(self, worker: Worker) -> float:
-        worker.warm_up()
-        task = self._scheduler.next_job()
-        if task is None:
-            return LOOK_S
-        try:
-            outcome: Outcome = worker.run(task[1])
-        except Exception as error:
-            outcome = NoResult("postponed", describe(error))
-        self._scheduler.finish(*task, outcome)
-        return 0
+    def _wake_planner(self) -> None:
+        self._planner.service.wake()
 
     def _wake_outboxes(self) -> None:
         for outbox in self._outboxes:
             outbox.service.wake()
 
+    def _stop_analysing(self, analysts: list[Analyst]) -> None:
+        end = time.monotonic() + FINISH_S
+        for analyst in analysts:
+            analyst.service.stopping.set()
+        for analyst in analysts:
+            analyst.stop(max(0.0, end - time.monotonic()))
+        if self._planner.service.running:
+            self._planner.service.stop()
+            with suppress(OSError, StoreError):  # the next start takes up what cannot be recorded now
+                self._planner.step()
+
     def _stop_sending(self) -> None:
         end = time.monotonic() + FINISH_S
-        while time.monotonic() < end and any(box.service.running and box.due() for box in self._outboxes):
-            time.sleep(LOOK_S)
+        working = [box for box in self._outboxes if box.service.running and not box.service.fault]
+        with suppress(StoreError):
+            while time.monotonic() < end and any(box.has_work() for box in working):
+                time.sleep(LOOK_S)
         for outbox in self._outboxes:
             outbox.service.stopping.set()
         for outbox in self._outboxes:
             outbox.service.stop(max(0.0, end - time.monotonic()))
-
-
-def _stop_analysing(analysts: list[Service], workers: list[Worker]) -> None:
-    end = time.monotonic() + FINISH_S
-    for analyst in analysts:
-        analyst.stopping.set()
-    for analyst, worker in zip(analysts, workers, strict=True):
-        analyst.stop(max(0.0, end - time.monotonic()) if worker.ready else 0)
-        worker.interrupt()
-        analyst.stop()
-        worker.close()

@@ -8,6 +8,7 @@ from pathlib import Path
 from plugin.node.audit import log
 
 POLL_S = 1.0  # how soon `retry` and `discard`, run in another process, are noticed
+LONGEST_PAUSE_S = 16.0  # after faults in a row, such as those of a full disk
 
 
 def describe(error: BaseException) -> str:
@@ -46,6 +47,7 @@ class Service:
             self._thread.join(within_s)
 
     def _run(self) -> None:
+        backoff_s = POLL_S
         while not self.stopping.is_set():
             self._woken.clear()
             try:
@@ -54,7 +56,9 @@ class Service:
                 if self.fault != describe(error) and not self.stopping.is_set():
                     log.error("%s failed, and will try again: %s", self.name, describe(error))
                 self.fault = describe(error)
-                self.stopping.wait(POLL_S)
+                self.stopping.wait(backoff_s)
+                backoff_s = min(2 * backoff_s, LONGEST_PAUSE_S)
             else:
+                backoff_s = POLL_S
                 if not self.stopping.is_set():
                     self._woken.wait(max(0.0, pause_s))

@@ -1,68 +1,105 @@
-"""What `scoutmark status` prints."""
+"""What `scoutmark status`, `retry` and `discard` print."""
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from plugin.node.records import Queue, Records, ScanRecord
+from plugin.node.store import Store
+from plugin.node.store.records import Delivery, DeliveryState, Queue, ScanRecord, ScanState
 
 RECENT = 10
 ATTENTION = 50
+_SCAN_KEYS = (
+    "id", "exam_id", "state", "cause", "reason", "received_at", "acquired_at", "scanner", "accession_number",
+    "series_description", "image_count", "revision", "folder", "delivery",
+)  # fmt: skip
 
 
-def status_json(records: Records, running: bool) -> str:
-    listed: dict[str, list[Any]] = {
-        "queues": records.queues(),
-        "parked": records.parked(),
-        "failed": records.scans(state="failed", limit=ATTENTION),
-        "recent": _recent(records),
+def status_json(store: Store, running: bool, problems: Sequence[str]) -> str:
+    listing = store.listing
+    status = {
+        "running": running,
+        "problems": problems,
+        "scans": dict([*listing.scan_counts().items(), ("waiting", listing.exams_in_progress())]),
+        "queues": [_queue_json(queue) for queue in store.deliveries.queues()],
+        "alerts": [_queue_json(queue) for queue in store.alerts.queues()],
+        "scanners": [asdict(scanner) for scanner in listing.scanners()],
+        "parked": [asdict(each) for each in store.deliveries.find(DeliveryState.PARKED)],
+        "failed": [_scan_json(scan) for scan in listing.recent_scans(ScanState.FAILED, limit=ATTENTION)],
+        "recent": [_scan_json(scan) for scan in _recent(store)],
     }
-    parts = {name: [asdict(item) for item in items] for name, items in listed.items()}
-    return json.dumps({"running": running, "scans": records.scan_counts(), **parts}, default=str)
+    return json.dumps(status, default=str)
 
 
-def status_text(records: Records, running: bool, now: float) -> str:
-    counts = records.scan_counts()
-    waiting = counts.pop("waiting")
-    scans = ", ".join(f"{count} {state}" for state, count in counts.items()) or "none"
-    lines = [
-        f"The node is {'running' if running else 'not running'}. Scans: {scans}. Series waiting: {waiting}."
-    ]
-    parked = Counter((each.scan_id, each.destination, each.error) for each in records.parked())
+def status_text(store: Store, running: bool, problems: Sequence[str], now: float) -> str:
+    listing = store.listing
+    scans = ", ".join(f"{count} {state}" for state, count in listing.scan_counts().items() if count) or "none"
+    state = "running" if running else "not running"
+    lines = [f"The node is {state}. Scans: {scans}. Exams in progress: {listing.exams_in_progress()}."]
+    failed = listing.recent_scans(ScanState.FAILED, limit=ATTENTION)
     sections = {
-        "Destinations": [_queue_line(queue, now) for queue in records.queues()],
-        "Parked (`retry` or `discard` them)": [
-            f"scan {scan}, {count} for {destination}: {error}"
-            for (scan, destination, error), count in parked.items()
-        ],
-        "Failed (`retry` or `discard` them)": [
-            _scan_line(s) for s in records.scans(state="failed", limit=ATTENTION)
-        ],
-        "Recent scans": [_scan_line(scan) for scan in _recent(records)],
+        "Problems": problems,
+        "Destinations": [_queue_line(queue, now) for queue in store.deliveries.queues()],
+        "Alerts": [_queue_line(queue, now) for queue in store.alerts.queues()],
+        "Scanners": [f"{each.name}: last heard {_moment(each.last_heard_at)}" for each in listing.scanners()],
+        "Parked (`retry` or `discard` them)": object_lines(store.deliveries.find(DeliveryState.PARKED)),
+        "Failed (`retry` or `discard` them)": [_scan_line(scan) for scan in failed],
+        "Recent scans": [_scan_line(scan) for scan in _recent(store)],
     }
     for title, entries in sections.items():
-        if entries:
-            lines += ["", title, *(f"  {_printable(entry)}" for entry in entries[:ATTENTION])]
-            lines += [f"  and {len(entries) - ATTENTION} more"] * (len(entries) > ATTENTION)
+        lines += ["", title, *indented(entries)] if entries else []
     return "\n".join(lines)
 
 
-def _recent(records: Records) -> list[ScanRecord]:
-    both = records.scans(limit=RECENT) + records.scans(state="skipped", limit=RECENT)
-    return sorted(both, key=lambda scan: -scan.id)
+def object_lines(objects: Sequence[Delivery]) -> list[str]:
+    counts = Counter((each.scan_id, each.state, each.destination, each.error) for each in objects)
+    return [
+        f"scan {scan}, {count} {state} for {destination}" + (f": {error}" if error else "")
+        for (scan, state, destination, error), count in counts.items()
+    ]
+
+
+def indented(entries: Sequence[str]) -> list[str]:
+    more = [f"and {len(entries) - ATTENTION} more"] if len(entries) > ATTENTION else []
+    return [f"  {_printable(entry)}" for entry in (*entries[:ATTENTION], *more)]
+
+
+def _recent(store: Store) -> list[ScanRecord]:
+    localizers = store.listing.recent_scans(*(set(ScanState) - {ScanState.SKIPPED}), limit=RECENT)
+    skipped = store.listing.recent_scans(ScanState.SKIPPED, limit=RECENT)
+    return sorted(localizers + skipped, key=lambda scan: -scan.id)
+
+
+def _queue_json(queue: Queue) -> dict[str, Any]:
+    return {**asdict(queue), "error": queue.problem and queue.problem.text}
+
+
+def _scan_json(scan: ScanRecord) -> dict[str, Any]:
+    finding = scan.finding
+    return {
+        **{key: getattr(scan, key) for key in _SCAN_KEYS},
+        "verdict": finding and finding.headline,
+        "checks": finding and finding.verdicts,
+        "declared_position": finding and finding.declared.get("position"),
+        "entry": finding and finding.entry,
+        "posture": finding and finding.posture,
+    }
 
 
 def _queue_line(queue: Queue, now: float) -> str:
     parts = [f"{queue.destination}: {queue.pending} pending, {queue.parked} parked"]
+    if queue.given_up:
+        parts.append(f"{queue.given_up} given up")
     if queue.address is None:
         parts.append("no longer configured")
     if queue.oldest_pending_at:
         parts.append(f"waiting since {_moment(queue.oldest_pending_at)}")
-    if queue.error and queue.pending:
-        parts.append(queue.error)
-    if queue.next_attempt_at and queue.pending:
+    if queue.problem and queue.pending:
+        parts.append(f"{queue.problem.text}, since {_moment(queue.problem.since)}")
+    if queue.next_attempt_at and queue.address:
         parts.append(f"next try in {max(0, queue.next_attempt_at - now):.0f} s")
     if queue.delivered_at:
         parts.append(f"last delivery {_moment(queue.delivered_at)}")
@@ -71,10 +108,10 @@ def _queue_line(queue: Queue, now: float) -> str:
 
 def _scan_line(scan: ScanRecord) -> str:
     facts = f'scan {scan.id}, {_moment(scan.received_at)}, {scan.scanner}, "{scan.series_description}"'
-    if scan.state in ("located", "undetermined"):
-        delivery = "kept here" if scan.delivery == "none" else scan.delivery
-        return f"{facts}: {scan.verdict}, {delivery}, in {scan.folder}"
-    return f"{facts}: {scan.state}. {scan.reason}"
+    if scan.cause or not scan.finding:
+        return f"{facts}: {scan.state}. {scan.reason or ''}".rstrip()
+    delivery = "kept here" if scan.delivery is DeliveryState.NONE else scan.delivery
+    return f"{facts}: {scan.finding.headline}, {delivery}" + (f", in {scan.folder}" if scan.folder else "")
 
 
 def _moment(seconds: float) -> str:

@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
+from unittest.mock import patch
 
 import numpy as np
 import pydicom
@@ -117,7 +118,7 @@ class Site:
         self.config = Config.model_validate({**self._settings, "data_dir": self.data, "listen": listen})
         self.node = Node(self.config, clock=self.clock, analyser=self._analyser)
         self.node.start()
-        self.port, self.records = self.node.port, self.node.records
+        self.port, self.store = self.node.port, self.node.store
         return self
 
     def __exit__(self, *_):
@@ -128,25 +129,65 @@ class Site:
 
     def pass_time(self, seconds):
         self.clock.now += seconds
+        self.node._wake_planner()
+        self.node._wake_outboxes()
 
     def settle(self, seconds=LONG_S, *, delivered=True):
         """Let time pass, and wait until the node has dealt with all that it holds."""
         self.pass_time(seconds)
-        wait_until(lambda: not self.records.scan_counts()["waiting"], "every series to be finished")
+        wait_until(lambda: not self.store.listing.exams_in_progress(), "every exam to be finished")
         if delivered:
-            wait_until(lambda: not any(queue.pending for queue in self.records.queues()), "empty queues")
+            queues = self.store.deliveries.queues, self.store.alerts.queues
+            wait_until(lambda: not any(queue.pending for read in queues for queue in read()), "empty queues")
+
+    def catch_up(self, seconds=0):
+        """Let time pass, and wait for all that is then due, so that what has not happened will not."""
+        self.pass_time(seconds)
+        planner = self.node._planner
+
+        def rests():
+            self.node._spool.catch_up()
+            counts, exams = self.store.ledger.open_exams(), dict(planner._open)
+            return counts == {number: exam.unseen for number, exam in exams.items()} and not any(
+                exam.look_at <= self.clock() or exam.wanted or exam.busy for exam in exams.values()
+            )
+
+        wait_until(lambda: rests() and rests(), "the planner to find nothing to do")
+
+    def expire(self, seconds, condition):
+        """Let a long time pass as if second by second, until what is expected to expire has."""
+        with patch("plugin.node.housekeeping.HOLD_S", 0):
+            self.pass_time(seconds)
+            wait_until(condition, "the expiry")
 
     def queue(self, name="PACS"):
-        return next(queue for queue in self.records.queues() if queue.destination == name)
+        return next(queue for queue in self.store.deliveries.queues() if queue.destination == name)
 
-    def scans_of(self, datasets, **filters):
-        return self.records.scans(accession_number=datasets[0].AccessionNumber, **filters)[::-1]
+    def scan(self, number=1):
+        return self.store.listing.scan(number)
+
+    def exam_of(self, datasets):
+        [exam] = self.store.listing.exams(accession_number=datasets[0].AccessionNumber)
+        return exam
+
+    def scans_of(self, datasets, *, skipped=False):
+        """The localizers of the study, or else its skipped series."""
+        exams = self.store.listing.exams(accession_number=datasets[0].AccessionNumber)
+        scans = (scan for exam in exams[::-1] for scan in self.store.listing.scans(exam.id))
+        return [scan for scan in scans if (scan.state == "skipped") == skipped]
 
     def spooled(self):
+        self.node._spool.catch_up()
         return list((self.data / "spool").glob("*.*"))
 
     def acknowledged(self):
-        return self.records._database.rows("SELECT count(*) FROM images")[0][0]
+        self.node._spool.catch_up()
+        return len(self.store.images.files())
+
+    def jobs(self, action="ANALYSE"):
+        """The image count of each job of that kind that the stand-in has begun."""
+        lines = (self.data / "jobs").read_text().splitlines() if (self.data / "jobs").exists() else []
+        return [int(line.split()[1]) for line in lines if line.startswith(action)]
 
     def received(self, datasets):
         """What `site_with_pacs`'s storescp has been sent for the study, oldest first, doubles included."""

@@ -8,7 +8,7 @@ import pytest
 from pydicom import uid
 
 from dicom_io.simulated import save_datasets
-from plugin.node.worker import load_analyser
+from plugin.node.analyse.worker import load_analyser
 from tests.integration.harness import (
     PLANES,
     audit_lines,

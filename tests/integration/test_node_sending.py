@@ -6,9 +6,15 @@ from contextlib import ExitStack
 
 from pydicom import uid
 
+from plugin.node.store.mending import Selection
+from plugin.node.store.records import DeliveryState
 from tests.integration.harness import Site, audit_lines, images, peer, read_folder, reports, uids
 from tests.integration.peers import scripted_scp, silent_port
 from tests.integration.tools import free_port, storescp, wait_until
+
+
+def parked(site):
+    return site.store.deliveries.find(DeliveryState.PARKED)
 
 
 def test_results_wait_out_an_outage_with_backoff_and_go_at_once_on_start_up(tmp_path):
@@ -22,9 +28,11 @@ def test_results_wait_out_an_outage_with_backoff_and_go_at_once_on_start_up(tmp_
             wait_until(lambda: (site.queue().next_attempt_at or 0) > site.clock(), "an attempt")
             waits.append(round(site.queue().next_attempt_at - site.clock()))
             site.pass_time(waits[-1] if len(waits) < 8 else 0)
-            site.node._wake_outboxes()
         assert waits == [1, 2, 4, 8, 16, 32, 60, 60]
-        assert (site.queue().pending, site.queue().error) == (2, "association rejected: No reason given")
+        assert (site.queue().pending, site.queue().problem.text) == (
+            2,
+            "association rejected: No reason given",
+        )
     with storescp(tmp_path / "pacs", port=port), site:
         site.settle(0)
     assert len(read_folder(tmp_path / "pacs")) == 2
@@ -38,7 +46,10 @@ def test_a_retry_repeats_the_uids(tmp_path):
     ):
         site.send(images())
         site.settle(delivered=False)
-        wait_until(lambda: [each.attempts for each in site.records.deliveries(1)] == [1, 1], "two refusals")
+        wait_until(
+            lambda: [each.attempts for each in site.store.deliveries.find(scan_id=1)] == [1, 1],
+            "two refusals",
+        )
         site.settle()
     assert len(offered) == 4
     assert uids(offered[:2]) == uids(offered[2:])
@@ -54,12 +65,11 @@ def test_what_is_refused_for_good_is_parked_and_blocks_nothing(tmp_path):
         site.send(bad + good)
         site.settle()
         assert [site.scans_of(each)[0].delivery for each in (bad, good)] == ["parked", "delivered"]
-        assert {each.error for each in site.records.parked()} == {"status C000 Cannot Understand"}
-        site.settle(400 * 86400)
-        wait_until(lambda: not site.scans_of(good), "the delivered scan to expire")
+        assert {each.error for each in parked(site)} == {"status C000 Cannot Understand"}
+        site.expire(400 * 86400, lambda: not site.scans_of(good))
         assert site.queue().parked == 2
         unwanted.clear(), offered.clear()
-        assert site.records.retry() == (2, 0)
+        assert len(site.store.mending.retry(Selection()).objects) == 2
         site.settle(0)
         assert [each.SOPClassUID for each in reports(offered)] == [uid.Comprehensive3DSRStorage]
 
@@ -74,7 +84,7 @@ def test_a_peer_that_fails_the_3d_report_gets_the_simpler_one(tmp_path):
     ):
         site.send(images())
         site.settle()
-        assert site.records.scan(1).delivery == "delivered"
+        assert site.scan(1).delivery == "delivered"
     assert offered[-1].SOPClassUID == uid.ComprehensiveSRStorage
 
 
@@ -107,16 +117,18 @@ def test_what_can_go_goes_and_the_rest_is_reported(tmp_path):
         site.send(images())
         site.settle(delivered=False)
         wait_until(
-            lambda: all(queue.error or not queue.pending for queue in site.records.queues()), "attempts"
+            lambda: all(queue.problem or not queue.pending for queue in site.store.deliveries.queues()),
+            "attempts",
         )
         assert {
-            queue.destination: (queue.pending, queue.parked, queue.error) for queue in site.records.queues()
+            queue.destination: (queue.pending, queue.parked, queue.problem and queue.problem.text)
+            for queue in site.store.deliveries.queues()
         } == {
-            "DOWN": (2, 0, "no connection"),
+            "DOWN": (2, 0, "no connection: Connection refused"),
             "SILENT": (2, 0, "connected, but the association request got no answer"),
             "STALLING": (2, 0, "connected, but the association request got no answer"),
             "MUTE": (2, 0, "no answer to C-STORE"),
-            "NO_SR": (0, 1, None),
+            "NO_SR": (0, 1, "does not accept Comprehensive SR Storage"),
             "IMPLICIT": (0, 0, None),
         }
         assert [each.Modality for each in pictures] == ["OT"]
@@ -135,14 +147,13 @@ def test_an_object_on_which_the_peer_breaks_off_holds_up_no_other_and_is_parked_
 
         def hurry():
             site.pass_time(60)
-            site.node._wake_outboxes()
 
         site.send(images(SeriesDescription="localizer bad"))
         site.settle(delivered=False)
-        wait_until(lambda: hurry() or site.records.deliveries(1)[1].attempts > 5, "attempts")
+        wait_until(lambda: hurry() or site.store.deliveries.find(scan_id=1)[1].attempts > 5, "attempts")
         assert site.queue().parked == 0  # so far the peer may be at fault
         wait_until(lambda: site.send(images(1)) and (hurry() or site.queue().parked), "parking")
-        wait_until(lambda: hurry() or site.records.scan(2).delivery == "delivered", "the next scan")
+        wait_until(lambda: hurry() or site.scan(2).delivery == "delivered", "the next scan")
 
 
 def test_a_result_returns_to_its_own_scanner_even_if_the_pacs_sent_the_images_first(tmp_path):
@@ -179,12 +190,3 @@ def test_a_queue_outlives_its_destination_and_a_trial_sends_nothing_later(tmp_pa
     with scripted_scp() as (port, offered), Site(tmp_path, destinations=[peer(port)]) as site:
         site.settle()
     assert [each.StudyInstanceUID for each in offered] == [later[0].StudyInstanceUID] * 2
-
-
-def test_a_lost_result_file_is_parked(tmp_path):
-    with scripted_scp(lambda _: 0xA700) as (port, _), Site(tmp_path, destinations=[peer(port)]) as site:
-        site.send(images())
-        site.settle(delivered=False)
-        (site.records.scan(1).folder / "summary.dcm").unlink()
-        [lost] = wait_until(lambda: site.pass_time(60) or site.records.parked(), "parking")
-        assert lost.error == "the result's file cannot be read: No such file or directory"

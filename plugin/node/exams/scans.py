@@ -11,6 +11,8 @@ from dicom_io.reading import ImageHeader, Skip, classify_exam, group_scans
 from plugin.config import Localizers
 
 DIGEST_LENGTH = 32
+PRE_SCAN_PIXEL_MM = 3.0  # a localizer at rest has pixels of up to about 2 mm
+PRE_SCAN_SLICES = 12  # and up to about ten axial slices
 
 
 def digest_of(*values: object) -> str:
@@ -60,6 +62,13 @@ def first_of(headers: Sequence[ImageHeader]) -> ImageHeader:
 
 def acquisition_order(first: ImageHeader) -> tuple[str, int]:
     return first.acquired_at or "", first.series_number or 0
+
+
+def is_pre_scan(headers: Sequence[ImageHeader]) -> bool:
+    """Whether a scan is axial slices alone, and too coarse or too long for a localizer at rest."""
+    coarse = (headers[0].pixel_mm or 0) >= PRE_SCAN_PIXEL_MM
+    long = sum(header.frames for header in headers) >= PRE_SCAN_SLICES
+    return (coarse or long) and all(header.planes == ("axial",) for header in headers)
 
 
 def is_too_old(first: ImageHeader, received: datetime, max_age_hours: float | None) -> bool:

@@ -1,5 +1,6 @@
 """What to do next about an exam, given its scans, what has been said of it, and the time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
@@ -22,20 +23,23 @@ class Action(IntEnum):
     CLEAR_ALARM = auto()
     SET_ASIDE = auto()  #: record why a scan is not analysed
     FILE = auto()
-    FOLLOW = auto()  #: give the tracker a pre-scan's new slices
     ANALYSE = auto()
+    FOLLOW = auto()  #: give the tracker a pre-scan's new slices
     WRITE = auto()  #: the result that is about to be filed
     REBUILD = auto()  #: the files of a result that are damaged or gone
     ILLUSTRATE = auto()  #: the result of any other scan, for the page
     EXPORT = auto()  #: the body's surfaces and masks
-    WAIT = auto()
+
+    @property
+    def needs_worker(self) -> bool:
+        return self >= Action.ANALYSE
 
 
 @dataclass(frozen=True)
 class Step:
     action: Action
     scan_id: int
-    at: float = 0.0  #: for WAIT, when to look again
+    at: float = 0.0  #: when it is due
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Scan:
     id: int
     arrivals: Arrivals | None = None  #: None once its images have expired
     settled: bool = False  #: it has its outcome for exactly the images now held
-    followed: int = 0  #: how many images the tracker has had
+    followed: float = 0  #: how many images the tracker has had
     finding: Finding | None = None  #: from fewer images unless it is settled
     answered: bool = False  #: its outcome is that finding, and no refusal or failure
     written: int | None = None  #: the revision number in the files written for that finding
@@ -76,15 +80,15 @@ class Exam:
     alarmed: bool = False  #: an alarm has been raised and not cleared
 
 
-def next_step(exam: Exam, now: float, rules: Completion) -> Step | None:
-    """The most urgent step that is due, else the shortest wait, else None: the exam needs nothing more."""
+def next_step(exam: Exam, now: float, rules: Completion) -> tuple[Step | None, float]:
+    """Choose the most urgent step that is due, and say when another falls due if nothing else happens.
+
+    With no step and a time of infinity, the exam needs nothing more.
+    """
     steps = [*_alarm_steps(exam, rules), *_filing_steps(exam, rules)]
-    steps += [step for scan in exam.scans if (step := _scan_step(scan, rules))]
-    if due := [step for step in steps if step.at <= now]:
-        step = min(due, key=lambda step: step.action)
-        return Step(step.action, step.scan_id)
-    soonest = min(steps, key=lambda step: step.at, default=None)
-    return soonest and Step(Action.WAIT, soonest.scan_id, soonest.at)
+    steps += [step for scan in exam.scans for step in _scan_steps(scan, rules)]
+    due = min((step for step in steps if step.at <= now), key=lambda step: step.action, default=None)
+    return due, min((step.at for step in steps if step.at > now), default=math.inf)
 
 
 def quiet_s(arrivals: Arrivals, rules: Completion) -> float:
@@ -107,28 +111,28 @@ def replaces(scan_id: int, finding: Finding, earlier: Filed) -> bool:
     return scan_id == earlier.scan_id or same_body_part(finding, earlier.finding)
 
 
-def _scan_step(scan: Scan, rules: Completion) -> Step | None:
-    arrivals = scan.arrivals
-    if arrivals is None:
-        return None
+def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
+    if (arrivals := scan.arrivals) is None:
+        return
     complete_at = arrivals.last_at + quiet_s(arrivals, rules)
-    if not scan.settled:
-        if arrivals.obstructed:
-            return Step(Action.SET_ASIDE, scan.id, complete_at)
+    if not scan.settled and arrivals.obstructed:
+        yield Step(Action.SET_ASIDE, scan.id, complete_at)
+    elif not scan.settled:
+        yield Step(Action.ANALYSE, scan.id, arrivals.last_at + _rest_s(arrivals, rules))
         if arrivals.pre_scan and scan.followed < arrivals.images:
-            return Step(Action.FOLLOW, scan.id)
-        # A pre-scan is analysed whole only once the table has stopped.
-        longest_s = rules.quiet_s if arrivals.pre_scan else min(LONGEST_REST_S, rules.quiet_s)
-        rest_s = min(max(REST_S, 2 * arrivals.longest_gap_s), longest_s)
-        return Step(Action.ANALYSE, scan.id, arrivals.last_at + rest_s)
-    if not scan.answered:
-        return None
-    if scan.damaged:
-        return Step(Action.REBUILD, scan.id)
-    if scan.written is None:
-        return Step(Action.ILLUSTRATE, scan.id, complete_at)
-    # Late enough to hold up no result of this scan.
-    return Step(Action.EXPORT, scan.id, complete_at + rules.quiet_s) if scan.export_due else None
+            yield Step(Action.FOLLOW, scan.id)
+    elif scan.answered and scan.damaged:
+        yield Step(Action.REBUILD, scan.id)
+    elif scan.answered and scan.written is None:
+        yield Step(Action.ILLUSTRATE, scan.id, complete_at)
+    elif scan.answered and scan.export_due:  # late enough to hold up no result of this scan
+        yield Step(Action.EXPORT, scan.id, complete_at + rules.quiet_s)
+
+
+def _rest_s(arrivals: Arrivals, rules: Completion) -> float:
+    """How long no image must come before a scan is analysed. A pre-scan's table must have stopped."""
+    pace_s = max(REST_S, 2 * arrivals.longest_gap_s) if arrivals.images > 1 else LONGEST_REST_S
+    return min(pace_s, rules.quiet_s, math.inf if arrivals.pre_scan else LONGEST_REST_S)
 
 
 def _alarm_steps(exam: Exam, rules: Completion) -> Iterator[Step]:

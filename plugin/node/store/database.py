@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from plugin.node.folder import DataFolder, DataFolderError
+from plugin.node.folder import DataFolder, DataFolderError, sync
 
 #: What any method of the store may raise when the disk is full or the file is damaged.
 StoreError = sqlite3.Error
@@ -96,6 +96,10 @@ class Database:
             finally:
                 if not synced:
                     self._connection.execute("PRAGMA synchronous=FULL")
+
+    def sync(self) -> None:
+        """Put on disk the changes that were not synced."""
+        sync(self._path.with_name(f"{self._path.name}-wal"))
 
     def empty_log(self) -> bool:
         """Empty the write-ahead log, which still holds deleted rows. False if a reader prevented it."""

@@ -52,6 +52,13 @@ class Deliveries:
             due.append(DueObject(row["id"], row["scan"], row["result"], files, forms, row["attempts"]))
         return due
 
+    def release(self, destination: str) -> None:
+        """End every pause before a destination's next attempt."""
+        with self._database.transaction():
+            query = "UPDATE deliveries SET due_at = 0 WHERE state = 'pending' AND destination = ?"
+            self._database.rows(query, destination)
+            self.peers.release(destination)
+
     def is_pending(self, delivery_id: int) -> bool:
         query = "SELECT 1 FROM deliveries WHERE id = ? AND state = 'pending'"
         return bool(self._database.rows(query, delivery_id))

@@ -64,10 +64,10 @@ class Expiry:
         return self._database.empty_log()
 
     def last_run_at(self) -> float | None:
-        return next(iter(self._database.column("SELECT value FROM marks WHERE name = 'expiry'")), None)
+        return next(iter(self._database.column("SELECT last_run_at FROM housekeeping")), None)
 
     def note_run(self, now: float) -> None:
-        self._database.rows("REPLACE INTO marks VALUES ('expiry', ?)", now)
+        self._database.rows("REPLACE INTO housekeeping VALUES (1, ?)", now)
 
     def _series(self, condition: str, before: float) -> list[ExpiredSeries]:
         database, expired = self._database, []

@@ -104,13 +104,6 @@ class ImageIndex:
     def files(self) -> set[str]:
         return set(self._database.column("SELECT file FROM images"))
 
-    def journal_position(self) -> int:
-        """The number of the journal's last entry that is in the index."""
-        return int(next(iter(self._database.column("SELECT value FROM marks WHERE name = 'journal'")), 0))
-
-    def set_journal_position(self, number: int) -> None:
-        self._database.rows("REPLACE INTO marks VALUES ('journal', ?)", number)
-
 
 def _series(row: sqlite3.Row) -> SeriesRecord:
     return SeriesRecord(

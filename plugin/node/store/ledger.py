@@ -77,11 +77,14 @@ class Ledger:
                 self._database.update("scans", scan_id, finding=None)
             self._database.update("scans", scan_id, input_digest=input_digest, **_set_aside(obstacle))
 
-    def record_progress(self, scan_id: int, progress: LiveProgress, alarm: Finding | None) -> None:
-        """Keep a pre-scan's progress. Only the whole scan's finding withdraws an alarm."""
+    def record_progress(self, scan_id: int, progress: LiveProgress) -> None:
+        with self._database.transaction(synced=False):
+            self._database.update("scans", scan_id, progress=to_json(progress))
+
+    def record_early_alarm(self, scan_id: int, finding: Finding) -> None:
+        """Keep a contradiction that is known before the scan's outcome. Only that outcome withdraws it."""
         with self._changing(scan_id):
-            columns = {"finding": to_json(alarm)} if alarm else {}
-            self._database.update("scans", scan_id, progress=to_json(progress), **columns)
+            self._database.update("scans", scan_id, finding=to_json(finding))
 
     def record_announced(self, scan_id: int, events: Collection[Event]) -> None:
         self._database.update("scans", scan_id, announced=json.dumps(sorted(events)))

@@ -35,8 +35,12 @@ class Cause(StrEnum):
     ANALYSIS_FAILED = "analysis_failed"
 
     @property
+    def skips(self) -> bool:
+        return self in (Cause.NOT_LOCALIZER, Cause.TOO_OLD)
+
+    @property
     def state(self) -> ScanState:
-        if self in (Cause.NOT_LOCALIZER, Cause.TOO_OLD):
+        if self.skips:
             return ScanState.SKIPPED
         return ScanState.FAILED if self is Cause.ANALYSIS_FAILED else ScanState.REFUSED
 
@@ -80,7 +84,6 @@ class ScanDescription:
     body_part: str = ""  #: Body Part Examined
     image_count: int = 0
     series_uids: tuple[str, ...] = ()
-    context: str = ""  #: a digest of frame of reference and typed position; empty if they do not matter
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,7 +71,6 @@ CREATE TABLE scans (
     body_part TEXT NOT NULL DEFAULT '',
     image_count INTEGER NOT NULL,
     series_uids TEXT NOT NULL,                  -- JSON
-    context TEXT NOT NULL,
     state TEXT NOT NULL DEFAULT 'arriving',
     cause TEXT,
     reason TEXT,
@@ -138,5 +137,5 @@ CREATE TABLE peers (                            -- how the attempts to reach eac
 
 CREATE TABLE scanners (name TEXT PRIMARY KEY, last_heard_at REAL NOT NULL);
 
-CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL)  -- how far the journal and the expiry have come
+CREATE TABLE housekeeping (id INTEGER PRIMARY KEY, last_run_at REAL NOT NULL)
 """

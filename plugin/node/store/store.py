@@ -28,7 +28,7 @@ class Store:
         self.folder = DataFolder(config.data_dir)
         self.audit = Audit(self.folder.audit, clock)
         self._database = database = Database(self.folder, bring_up_to_date)
-        self.transaction, self.problems = database.transaction, database.problems
+        self.transaction, self.sync, self.problems = database.transaction, database.sync, database.problems
         self.images = ImageIndex(database)
         self.listing = Listing(database, self.folder)
         self.ledger = Ledger(database, self.listing, clock)

@@ -5,7 +5,6 @@ import ctypes
 import logging
 import multiprocessing
 import os
-import shutil
 import signal
 import sys
 import warnings
@@ -15,10 +14,13 @@ from multiprocessing.process import BaseProcess
 from typing import TypeAlias
 
 from plugin.config import Analysis
-from plugin.node.job import Job, NoResult, Outcome
+from plugin.node.analyse.jobs import Glimpse, Job, Outcome, Postponed
 from plugin.node.service import describe
+from plugin.node.store.records import Cause, Obstacle
 
-AnalyserFactory: TypeAlias = Callable[[Analysis], Callable[[Job], Outcome]]
+#: It is given a job, and a way to tell of an alarm before that job is finished.
+Analyse: TypeAlias = Callable[[Job, Callable[[Glimpse], None]], Outcome]
+AnalyserFactory: TypeAlias = Callable[[Analysis], Analyse]
 
 START_S = 300.0  # loading the models, on a machine that is very busy
 _PR_SET_PDEATHSIG = 1
@@ -31,12 +33,12 @@ class WorkerError(OSError):
 def silence_libraries() -> None:
     """Their warnings quote values from headers, names among them."""
     warnings.simplefilter("ignore")
-    for name in ("pydicom", "pynetdicom", "urllib3"):
+    for name in ("pydicom", "pynetdicom", "highdicom", "urllib3", "apprise"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 
-def load_analyser(settings: Analysis) -> Callable[[Job], Outcome]:
-    from plugin.node.analyser import Analyser  # only the worker needs the models and their libraries
+def load_analyser(settings: Analysis) -> Analyse:
+    from plugin.node.analyse.analyser import Analyser  # only the worker needs the models' libraries
 
     return Analyser(settings)
 
@@ -70,25 +72,26 @@ class Worker:
         self.ready = True
         return near
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Job, glimpsed: Callable[[Glimpse], None]) -> Outcome:
         """A crash gets one more try, since the system may have killed the process for another's memory."""
-        code = None
+        code, timeout_s = None, self._settings.timeout_s
         for _ in range(2):
-            shutil.rmtree(job.folder, ignore_errors=True)
             connection = self.warm_up()
             try:
                 connection.send(job)
-                if connection.poll(self._settings.timeout_s):
-                    outcome: Outcome = connection.recv()
-                    return outcome
+                while connection.poll(timeout_s):
+                    news: Outcome | Glimpse = connection.recv()
+                    if not isinstance(news, Glimpse):
+                        return news
+                    glimpsed(news)
                 self.close()
-                return NoResult("failed", f"The analysis took longer than {self._settings.timeout_s:g} s.")
+                return Obstacle(Cause.ANALYSIS_FAILED, f"The analysis took longer than {timeout_s:g} s.")
             except (EOFError, OSError):
                 code = self.close()
                 if self._interrupted:
-                    return NoResult("postponed", "The node stopped.")
+                    return Postponed("The node stopped")
         cause = signal.strsignal(-code) if code and code < 0 else f"exit status {code}"
-        return NoResult("failed", f"The analysis crashed its process twice ({cause}).")
+        return Obstacle(Cause.ANALYSIS_FAILED, f"The analysis crashed its process twice ({cause}).")
 
     def interrupt(self) -> None:
         """From another thread: give up the current job without blaming it."""
@@ -127,4 +130,4 @@ def _serve(connection: Connection, settings: Analysis, analyser: AnalyserFactory
             return
         connection.send(None)
         while True:
-            connection.send(analyse(connection.recv()))
+            connection.send(analyse(connection.recv(), connection.send))
