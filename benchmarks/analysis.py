@@ -1,100 +1,137 @@
-"""From the files of a 360-slice pre-scan to finished results, beside pydicom reading and decoding them.
+"""`scoutmark locate` and the Python call on small and large scans, beside pydicom reading and decoding them.
 
-    python benchmarks/analysis.py [--rounds N] [FOLDER]
+    python benchmarks/analysis.py [--rounds N] [--keep DIR]
 
-FOLDER holds one scan; without it a patient is simulated. The targets: 5 times pydicom's time, and 500 MB.
+The patient is simulated, and enlarged for the large scans. Times are processor seconds unless named.
 """
 
 import argparse
+import os
+import resource
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import pydicom
+import numpy as np
 
-from algorithms.analysis import analyse
-from algorithms.anatomy import load_models
+import scoutmark
+from algorithms.geometry import Slice
 from algorithms.simulation.patient import simulated_scan
-from dicom_io.reading import load_scan
-from dicom_io.reading.files import find_files
-from dicom_io.reading.sorting import sort_files
 from dicom_io.simulated import mr_datasets, save_datasets
-from dicom_io.writing import Options, write_outputs
+from plugin.workers import usable_cores
 
-SLICES = 360
-COIL_LENGTH_MM = 600.0
+MANY_SCANS = 60
 PYDICOM = """
 import pathlib, pydicom, sys
-[pydicom.dcmread(path).pixel_array for path in pathlib.Path(sys.argv[1]).iterdir()]
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    pydicom.dcmread(path).pixel_array
 """
 #: Reports its own high-water mark: a child's `ru_maxrss` starts at its parent's size.
 LOCATE = """
 import atexit, re, sys
 from plugin.cli import app
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-app(["locate", sys.argv[1], "--json", "--out", sys.argv[2]])
+app(["locate", "--json", *sys.argv[1:]])
 """
 
-seconds: dict[str, list[float]] = defaultdict(list)
+
+@dataclass(frozen=True)
+class Cost:
+    processor_s: float
+    wall_s: float
+    peak_mb: float
 
 
-@contextmanager
-def timed(stage: str) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    seconds[stage].append(time.perf_counter() - start)
-
-
-def measure(folder: Path, out: Path, rounds: int) -> None:
-    models, paths = load_models(), sorted(folder.iterdir())
+def run(script: str, *arguments: object, rounds: int) -> Cost:
+    """The medians of a script's cost as a new process, imports included."""
+    costs = []
     for _ in range(rounds):
-        with timed("pydicom"):
-            for path in paths:
-                _ = pydicom.dcmread(path).pixel_array
-        with timed("Files to finished results"):
-            with timed("  read, group, decode"):
-                [group] = sort_files(find_files([folder])).groups
-                scan = load_scan(group)
-            with timed("  analyse"):
-                result = analyse(scan.slices, scan.declared, models, COIL_LENGTH_MM)
-            with timed("  write reports, captures, PNGs, JSON"):
-                options = Options(simple_report=True)
-                write_outputs(scan, result, out, model_fingerprint=models.fingerprint, options=options)
-        with timed("pydicom, as a new process"):
-            subprocess.run([sys.executable, "-c", PYDICOM, folder], check=True)
-        with timed("`locate --out`, as a new process"):
-            done = subprocess.run(
-                [sys.executable, "-c", LOCATE, folder, out], check=True, stdout=subprocess.PIPE
-            )
-    found = f"{len(result.anatomy.landmarks)} landmarks, {'a' if result.body else 'no'} body model"
-    print(f"{len(scan.slices)} slices: {result.status}, {found}. Medians of {rounds} rounds.\n")
-    print("| Stage | Seconds | Times pydicom | Share |\n|---|---|---|---|")
-    whole = median(seconds["Files to finished results"])
-    for stage, times in seconds.items():
-        peer = median(seconds["pydicom, as a new process" if "new process" in stage else "pydicom"])
-        share = f"{median(times) / whole:.0%}" if stage.startswith(" ") else ""
-        print(f"| {stage.strip()} | {median(times):.2f} | {median(times) / peer:.2f} | {share} |")
-    print(f"\nPeak memory of `locate --out`: {int(done.stdout.split()[-1]) * 1024 / 1e6:.0f} MB")
+        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        command = [sys.executable, "-c", script, *map(str, arguments)]
+        printed = subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}).split()
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        processor_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        costs.append((processor_s, time.perf_counter() - start, int(printed[-1]) * 1024 / 1e6 if printed else 0))
+    return Cost(*map(median, zip(*costs, strict=True)))
+
+
+def enlarged(slices: Sequence[Slice], side: int) -> Iterator[Slice]:
+    for image in slices:
+        factor = side // len(image.pixels)
+        yield replace(
+            image,
+            pixels=image.pixels.astype(np.uint16).repeat(factor, 0).repeat(factor, 1),
+            spacing_mm=(image.spacing_mm[0] / factor, image.spacing_mm[1] / factor),
+        )
+
+
+def make_scans(root: Path) -> dict[str, Path]:
+    planes, prescan = simulated_scan("three_plane").slices, simulated_scan("prescan").slices
+    scans = {
+        "Three planes, 9 slices": planes,
+        f"Pre-scan, {len(prescan)} x 64 x 64": prescan,
+        "400 x 512 x 512": enlarged(_evenly(prescan, 400), 512),
+        "256 x 1,024 x 1,024": enlarged(_evenly(prescan, 256), 1024),
+    }
+    for number, slices in enumerate(scans.values()):
+        if not (root / str(number)).exists():
+            save_datasets(mr_datasets(list(slices)), root / str(number))
+    if not (root / "many").exists():
+        save_datasets([image for _ in range(MANY_SCANS) for image in mr_datasets(planes)], root / "many")
+    return {name: root / str(number) for number, name in enumerate(scans)}
+
+
+def _evenly(slices: Sequence[Slice], count: int) -> list[Slice]:
+    """The same stretch of the body in `count` slices."""
+    origins = np.linspace(slices[0].origin_mm, slices[-1].origin_mm, count)
+    nearest = np.linspace(0, len(slices) - 1, count).round().astype(int)
+    step_mm = float(np.linalg.norm(origins[1] - origins[0]))
+    return [
+        replace(slices[index], origin_mm=tuple(origin), thickness_mm=step_mm)
+        for index, origin in zip(nearest, origins, strict=True)
+    ]
+
+
+def python_call_s(folder: Path, rounds: int) -> float:
+    seconds = []
+    for _ in range(rounds + 1):
+        start = time.process_time()
+        [result] = scoutmark.locate(folder)
+        seconds.append(time.process_time() - start)
+        if result.status != "located":
+            sys.exit(f"{folder} was not located: {result.reason}")
+    return median(seconds[1:])
+
+
+def measure(root: Path, out: Path, rounds: int) -> None:
+    print("| Scan | pydicom | `locate --json` | Times pydicom | Peak MB | With `--out` | Python call, warm |")
+    print("|---|---|---|---|---|---|---|")
+    for name, folder in make_scans(root).items():
+        peer, own = (run(script, folder, rounds=rounds) for script in (PYDICOM, LOCATE))
+        written = run(LOCATE, folder, "--out", out, rounds=1)
+        print(
+            f"| {name} | {peer.processor_s:.2f} | {own.processor_s:.2f} | {own.processor_s / peer.processor_s:.1f} "
+            f"| {own.peak_mb:.0f} | {written.processor_s:.2f} | {python_call_s(folder, rounds):.2f} |"
+        )
+    one, every = (run(LOCATE, root / "many", "--jobs", jobs, rounds=1) for jobs in (1, usable_cores()))
+    print(
+        f"\nA folder of {MANY_SCANS} three-plane scans, by the clock: {one.wall_s:.1f} s on one core, "
+        f"{every.wall_s:.1f} s on {usable_cores()}."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="make the scans here, or use those that are")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        folder = arguments.folder or Path(scratch, "in")
-        if not arguments.folder:
-            slices = simulated_scan("prescan").slices
-            start = max(0, len(slices) - SLICES) // 2  # only air is dropped
-            save_datasets(mr_datasets(slices[start : start + SLICES]), folder)
-        measure(folder, Path(scratch, "out"), arguments.rounds)
+        measure(arguments.keep or Path(scratch), Path(scratch, "out"), arguments.rounds)
 
 
 if __name__ == "__main__":
