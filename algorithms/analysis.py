@@ -1,4 +1,4 @@
-"""From slices to a result: the one function that `locate` and the node both call."""
+"""From slices to a result: the one function that `locate` and the node both call, and its two steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,14 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from algorithms.anatomy import Models, find_anatomy
-from algorithms.body.model import measure_body
+from algorithms.body.model import DEFAULT_OPTIONS, add_body_model
+from algorithms.checks.body_part import check_body_part
+from algorithms.checks.possible import check_possible
 from algorithms.geometry import Slice
 from algorithms.position_check import check_position
 from algorithms.result import BodyOptions, Checks, Declared, Position, Result
 from algorithms.stack import Stack, build_stack
 
+__all__ = ["add_body_model", "analyse", "check_declared"]
+
 MAX_EXTENT_MM = 3000.0  # no table travels further
-DEFAULT_OPTIONS = BodyOptions()
 
 
 def analyse(
@@ -29,6 +32,14 @@ def analyse(
 
 def check_declared(slices: Sequence[Slice], declared: Declared, models: Models) -> Result:
     """The anatomy, and each declared value against it. This is the part that an alert waits for."""
+    result = _locate(slices, declared, models)
+    if declared.quadruped:  # the checks know only people
+        return result
+    weight, size = check_possible(declared, result.anatomy, slices)
+    return replace(result, checks=Checks(check_body_part(declared, result.anatomy), weight, size))
+
+
+def _locate(slices: Sequence[Slice], declared: Declared, models: Models) -> Result:
     corners = np.concatenate([image.corners_mm for image in slices])
     if np.ptp(corners, axis=0).max() > MAX_EXTENT_MM:
         reason = f"The images spread over more than {MAX_EXTENT_MM / 1000:.0f} m: their geometry is wrong."
@@ -38,21 +49,6 @@ def check_declared(slices: Sequence[Slice], declared: Declared, models: Models) 
     if isinstance(anatomy, str):
         return _undetermined(anatomy, declared, stack)
     return Result("located", None, check_position(anatomy, declared), anatomy, stack=stack)
-
-
-def add_body_model(
-    result: Result, slices: Sequence[Slice], declared: Declared, options: BodyOptions = DEFAULT_OPTIONS
-) -> Result:
-    """The result of `check_declared` with its body model, or the reason why it has none.
-
-    The model can confirm or contradict the weight and the size. It withdraws no contradiction.
-    """
-    if result.status != "located":
-        return result
-    body = result.stack and measure_body(result.stack, result.anatomy, declared, options.coil_length_mm)
-    if body is None:
-        return replace(result, no_body_reason="The scan is no gapless stack that shows the body's outline.")
-    return replace(result, body=body, checks=Checks(weight=body.weight_check, size=body.size_check))
 
 
 def _undetermined(reason: str, declared: Declared, stack: Stack | None) -> Result:

@@ -1,4 +1,4 @@
-"""Measure the body model against its targets: python -m benchmarks.body [--shared FOLDER]
+"""Measure the body model's accuracy and time: python -m benchmarks.body [--shared FOLDER]
 
 Needs the reference data and the `benchmark` extra. docs/sar-model.md explains the figures.
 """
@@ -18,34 +18,39 @@ import contourpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from algorithms.analysis import analyse
+from algorithms.analysis import add_body_model, analyse, check_declared
 from algorithms.anatomy import Models, load_models
 from algorithms.body.figures import lung_levels
 from algorithms.body.grid import working_grid
-from algorithms.body.model import measure_body
-from algorithms.body.sar import power_w_per_m
-from algorithms.body.sections import measure_sections
 from algorithms.body.segmentation import segment
-from algorithms.body.tracking import DEFAULT_METHOD, Method, trace_outlines
+from algorithms.body.surface import enclosed_volume_l, surface_mesh
+from algorithms.body.tracking import trace_outlines
 from algorithms.geometry import Floats
-from algorithms.result import Anatomy, Body, Declared
+from algorithms.imaging.averaging import box_average
+from algorithms.result import Anatomy, Body, Declared, Masks, OutlineMethod
 from algorithms.simulation.patient import simulated_scan
 from algorithms.stack import build_stack
 from benchmarks.body_cases import Case, prescans
-from benchmarks.body_shapes import cylinder, scan_of, sphere
-from benchmarks.held_out import HELD_OUT_MODELS
-from dicom_io.reading import load_scan
-from dicom_io.simulated import mr_datasets, save_datasets
+from benchmarks.body_shapes import (
+    cylinder,
+    cylinder_ratios,
+    is_watertight,
+    modelled,
+    scan_of,
+    sphere,
+    standard_body_ratios,
+)
+from dicom_io.writing.body_files import write_body_files
 from plugin.training.split import CALIBRATION_SUBJECTS, TEST_SUBJECTS
 
-COIL_MM = 600.0
+STANDARD_BUILDS = ((70, 1.76), (50, 1.6), (95, 1.9), (25, 1.25))  # kg and m
 LEAST_LUNG_L = 0.1  # Dice says little of the last sliver of a lung
 OUTLINE_STEP_MM = 30.0  # between the levels at which outlines are compared
 FINE_MM = 2.0  # the grid on which the true outline is drawn
 POINT_MM = 0.5  # between the points at which two outlines are compared
 TIMED_RUNS = 7
 
-Row = tuple[str, str, str]  # figure, measured, target
+Row = tuple[str, str]  # figure, measured
 #: For each figure its values, with the person whom each is from.
 Tally = dict[str, list[tuple[str, float]]]
 
@@ -58,7 +63,7 @@ def lung_dice(case: Case, body: Body | None) -> float | None:
         np.add.outer(stack.axis_mm(a), np.array([-0.25, 0.25]) * stack.spacing_mm[a]).ravel() for a in (0, 1)
     )
     shares = np.array([case.shares("lung", x, y, z) for z in stack.axis_mm(2)])
-    true = shares.reshape(len(shares), len(y) // 2, 2, -1, 2).mean((2, 4)) > 0.5
+    true = box_average(shares, (2, 2)) > 0.5
     if true.sum() * np.prod(stack.spacing_mm) / 1e6 < LEAST_LUNG_L:
         return None
     found = body.masks.lung if body else np.zeros_like(true)
@@ -77,7 +82,9 @@ def outline_errors(case: Case, anatomy: Anatomy) -> Iterator[tuple[str, float]]:
         for a in (0, 1)
     )
     for tissue, shares in (("body", found.body), ("lung", found.lung)):
-        outlines = {method: trace_outlines(grid, shares, tissue, method) for method in get_args(Method)}
+        outlines = {
+            method: trace_outlines(grid, shares, tissue, method) for method in get_args(OutlineMethod)
+        }
         distances = defaultdict(list)
         for z in grid.axis_mm(2)[2 : -2 : round(OUTLINE_STEP_MM / grid.spacing_mm[2])]:
             curves = {m: [o.points_mm[:, :2] for o in outlines[m] if o.z_mm == z] for m in outlines}
@@ -103,16 +110,28 @@ def _densely(curves: Sequence[Floats]) -> KDTree:
     return KDTree(np.column_stack([joined.real, joined.imag]), balanced_tree=False)
 
 
+def mesh_figures(masks: Masks) -> dict[str, float]:
+    """The worse of the two surfaces."""
+    voxel_l, errors, closed = np.prod(masks.spacing_mm) / 1e6, [], []
+    for shares, mask in ((masks.body_share, masks.body), (masks.lung_share, masks.lung)):
+        if mesh := surface_mesh(shares, masks.origin_mm, masks.spacing_mm):
+            errors.append(abs(enclosed_volume_l(mesh) / (mask.sum() * voxel_l) - 1))
+            closed.append(is_watertight(mesh))
+    return {"mesh volume": max(errors), "watertight": float(all(closed))}
+
+
 def score_people(cases: Iterator[Case], models: Models) -> Tally:
     tally: Tally = defaultdict(list)
     for case in cases:
-        result = analyse(case.scan.slices, case.scan.declared, models, COIL_MM)
+        result = analyse(case.scan.slices, case.scan.declared, models)
         body, figures = result.body, {"answered": float(result.body is not None)}
         if case.masks and (dice := lung_dice(case, body)) is not None:
             figures["dice"] = dice
         if case.masks and body:
             figures["volume"] = abs(body.imaged_volume_l / case.truth["volume_l"] - 1)
             figures.update(outline_errors(case, result.anatomy))
+        if body:
+            figures.update(weighed=float(body.imaged_mass_kg is not None), **mesh_figures(body.masks))
         for name, value in figures.items():
             tally[name].append((case.entry["subject"], value))
     return tally
@@ -121,19 +140,21 @@ def score_people(cases: Iterator[Case], models: Models) -> Tally:
 def people_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
     tally = score_people(cases, models)
 
-    def summary(name: str, form: str) -> str:
+    def summary(name: str, form: str, total: Callable[[Sequence[float]], float] = mean) -> str:
         if not tally[name]:
             return "none"
         people, values = zip(*tally[name], strict=True)
-        return f"{form.format(mean(values))} ({len(values)} scans of {len(set(people))} people)"
+        return f"{form.format(total(values))} ({len(values)} scans of {len(set(people))} people)"
 
-    yield "Pre-scans that get a volume", summary("answered", "{:.1%}"), "at least 90 %"
-    yield "Volume error", summary("volume", "{:.2%}"), "at most 3 %"
-    yield "Lung Dice", summary("dice", "{:.3f}"), "at least 0.92"
+    yield "Pre-scans that get a volume", summary("answered", "{:.1%}")
+    yield "Of those, with a mass", summary("weighed", "{:.1%}")
+    yield "Volume error", summary("volume", "{:.1%}")
+    yield "Lung Dice", summary("dice", "{:.3f}")
+    yield "Watertight surfaces", summary("watertight", "{:.0%}")
+    yield "A surface's volume against its mask's", summary("mesh volume", "{:.1%} off at worst", max)
     for tissue in ("body", "lung"):
-        for method in get_args(Method):
-            note = "the default" if method == DEFAULT_METHOD else ""
-            yield f"Outline error, {tissue}, {method}", summary(f"{tissue} {method}", "{:.3f} mm"), note
+        for method in get_args(OutlineMethod):
+            yield f"Outline error, {tissue}, {method}", summary(f"{tissue} {method}", "{:.2f} mm")
 
 
 def height_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
@@ -141,57 +162,51 @@ def height_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
     for case in cases:
         count += 1
         body, levels = (
-            analyse(case.scan.slices, case.scan.declared, models, COIL_MM).body,
+            analyse(case.scan.slices, case.scan.declared, models).body,
             case.entry["levels_mm"],
         )
         if body and body.height_m:
             errors_mm.append(abs(1000 * body.height_m.value - (levels["head_top"] - levels["foot_end"])))
     worst = f"{max(errors_mm):.1f} mm off at worst, " if errors_mm else ""
     measured = f"{worst}given for {len(errors_mm)} of {count} scans"
-    yield "Height of `xcat_mesh50`", measured, "at most 15 mm"
+    yield "Height of `xcat_mesh50`", measured
 
 
 def shape_rows() -> Iterator[Row]:
-    """A test object is no person, so `analyse` gives it no body: these go to the body model itself."""
-    radius, length, sigma, omega, field = 0.1, 0.4, 0.5, 2 * math.pi * 64e6, 1e-6  # SI units
-    scans = scan_of(cylinder(1000 * radius), 1000 * length), scan_of(sphere(1000 * radius), 1000 * length)
-    volumes = math.pi * radius**2 * length, 4 / 3 * math.pi * radius**3
-    for name, scan, volume in zip(("Cylinder", "Sphere"), scans, volumes, strict=True):
-        body = measure_body(scan, Anatomy(), Declared(), COIL_MM)
-        assert body is not None
-        yield f"{name}'s volume", f"{body.imaged_volume_l / 1000 / volume - 1:+.2%}", "within 1 %"
-    grid = working_grid(scans[0])
-    found = segment(grid, np.zeros(len(grid.voxels), bool))
-    assert found is not None
-    sections = measure_sections(found)
-    power = (
-        power_w_per_m(sections.moment_mm4, sigma, omega / 2 / math.pi, field).sum() * sections.step_mm / 1000
-    )
-    yield (
-        "Cylinder's power",
-        f"{power / (sigma * (omega * field * radius) ** 2 / 4 * volumes[0]) - 1:+.2%}",
-        "within 1 %",
-    )
+    radius_mm, length_mm = 100.0, 400.0
+    shapes = {
+        "Cylinder": (cylinder(radius_mm), math.pi * radius_mm**2 * length_mm / 1e6),
+        "Sphere": (sphere(radius_mm), 4 / 3 * math.pi * radius_mm**3 / 1e6),
+    }
+    for name, (shape, volume_l) in shapes.items():
+        body = modelled(scan_of(shape, length_mm)).body
+        yield f"{name}'s volume", f"{body.imaged_volume_l / volume_l - 1:+.1%}" if body else "none"
+    ratios = [ratio for build in STANDARD_BUILDS for ratio in standard_body_ratios(*build)]
+    yield "`power_vs_standard` of the standard body", f"{min(ratios):.3f} to {max(ratios):.3f}"
+    worst = max(abs(measured / analytic - 1) for measured, analytic in cylinder_ratios())
+    yield "`power_vs_standard` of a cylinder, against the analytic one", f"{worst:.1%} off at worst"
 
 
 def time_rows(models: Models) -> Iterator[Row]:
     """CPU time, as the median of runs that take turns."""
-    slices = simulated_scan("prescan").slices
-    stack, result = build_stack(slices), analyse(slices, Declared("HFS"), models, COIL_MM)
-    if stack is None or result.body is None:
-        raise SystemExit(f"The simulated pre-scan got no body model to time: {result.reason}")
+    slices, declared = simulated_scan("prescan").slices, Declared("HFS", weight_kg=70)
+    located = check_declared(slices, declared, models)
+    body = add_body_model(located, slices, declared).body
+    if body is None:
+        raise SystemExit(f"The simulated pre-scan got no body model to time: {located.reason}")
     with tempfile.TemporaryDirectory() as scratch:
-        files = save_datasets(mr_datasets(slices, position="HFS"), Path(scratch))
         jobs: list[Callable[[], object]] = [
-            lambda: load_scan(files),
-            lambda: analyse(slices, Declared("HFS"), models, COIL_MM),
-            lambda: measure_body(stack, result.anatomy, Declared("HFS"), COIL_MM),
+            lambda: check_declared(slices, declared, models),
+            lambda: add_body_model(located, slices, declared),
+            lambda: write_body_files(body, Path(scratch)),
         ]
         runs = [[_seconds(job) for job in jobs] for _ in range(TIMED_RUNS)]
-    reading, analysis, body = map(median, zip(*runs, strict=True))
-    for name, rest in (("analysing", analysis - body), ("reading and analysing", reading + analysis - body)):
-        measured = f"{body / rest:.0%} ({body:.2f} s on {rest:.2f} s)"
-        yield f"Time added to {name} {len(slices)} slices", measured, "at most 50 %"
+    finding, *added = map(median, zip(*runs, strict=True))
+    for name, seconds in zip(("The body model", "Its files"), added, strict=True):
+        yield (
+            f"{name}, over finding the anatomy in {len(slices)} slices",
+            f"{seconds / finding:.0%} ({seconds:.2f} s)",
+        )
 
 
 def _seconds(job: Callable[[], object]) -> float:
@@ -210,12 +225,12 @@ def main() -> None:
     if not (args.shared / "bodies").is_dir():
         parser.error(f"no reference data in {args.shared}")
     models, people = (
-        load_models(HELD_OUT_MODELS),
+        load_models(),
         TEST_SUBJECTS if args.people == "test" else CALIBRATION_SUBJECTS,
     )
     held_out = prescans(args.shared, lambda entry: entry["subject"] in people, args.repeats, args.seed)
     phantom = prescans(args.shared, lambda entry: entry["id"] == "xcat_mesh50", args.repeats, args.seed)
-    header = [("Figure", "Measured", "Target"), ("---", "---", "---")]
+    header = [("Figure", "Measured"), ("---", "---")]
     parts = people_rows(held_out, models), height_rows(phantom, models), shape_rows(), time_rows(models)
     for row in chain(header, *parts):
         print("|", " | ".join(row), "|", flush=True)

@@ -35,6 +35,20 @@ class Contours:
         )
         return np.stack([np.interp(along, self.travelled, axis) for axis in self.points]).astype(np.float32)
 
+    def stretches(self, lengths: Floats, count: int) -> tuple[NDArray[np.intp], Floats]:
+        """Stretches of each line's own length, from every other point, on lines that are twice as long.
+
+        The result is their levels, and `count` points evenly spread on each, shape (2, stretches, count).
+        """
+        long = np.flatnonzero(self.lengths > 2 * lengths)
+        firsts = [np.arange(self.starts[line], self.ends[line], 2) for line in long]
+        lines = np.repeat(long, [len(each) for each in firsts])
+        origins = self.travelled[self.starts[lines], None]
+        along = self.travelled[np.concatenate([long[:0], *firsts]), None]
+        along = along + lengths[lines, None] * np.linspace(0, 1, count)
+        along = origins + (along - origins) % self.lengths[lines, None]
+        return self.levels[lines], np.stack([np.interp(along, self.travelled, axis) for axis in self.points])
+
 
 def find_contours(shares: Floats) -> Contours | None:
     """Of `shares[level, row, column]`, which is 0 along each level's border. None if there are none."""

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from algorithms.body.contours import enclosed_area
-from algorithms.body.grid import grow
 from algorithms.body.sections import TISSUE_KG_PER_L, Sections
 from algorithms.body.segmentation import Segmentation
 from algorithms.geometry import Floats, Mask
@@ -31,10 +30,9 @@ HEIGHT_ABOVE_MM = 30.0  # a bowed head or back shortens it
 POINTED_MM = 25.0  # more to either side where the sole is placed by the ankle
 TOES_MM = 110.0  # what pointed toes can add, unnoticed where no ankle was found
 
-ARMS_RATIO = 0.1  # of the mass: where the scan cuts the body, both arms may lie outside it
-LARGEST_CUT_OFF_RATIO = 0.06  # of the mass: beyond it, the whole would be a guess
-DARK_LEG_SHARE = 0.025  # of the legs: more than their cortical bone, so marrow, and with it fat, is dark
-BRIGHT_RIM_RATIO = 1.1  # of the leg's mean signal: a brighter rim is fat, and what is dark is muscle
+LIMBS: tuple[RegionName, ...] = ("thigh", "lower_leg", "foot", "arm")
+SLAB_MM = 500.0  # a longer scan of one part is of two legs that touch
+LEAST_LIMB_MM2 = 1000.0  # a smaller part is a toe, or the edge of the other leg
 CHEST_WITH_LUNGS_MM = 120.0  # less of the chest may hold only the lungs' tips
 LEAST_LUNG_SHARE = 0.03  # of the chest's volume; a quarter is usual
 
@@ -90,7 +88,7 @@ def is_narrow(segmentation: Segmentation) -> bool:
 
 def region_spans(anatomy: Anatomy, sections: Sections) -> dict[RegionName, tuple[float, float]]:
     """The regions, of which the outermost take in the slice's edge, raised arms and the last skin."""
-    spans = {region.name: region.z_mm for region in anatomy.regions}
+    spans = {region.name: region.z_mm for region in anatomy.regions if region.name in REGIONS}
     if not spans:
         return spans
     bottom, top = float(sections.z_mm[0]), float(sections.z_mm[-1])
@@ -102,7 +100,10 @@ def region_spans(anatomy: Anatomy, sections: Sections) -> dict[RegionName, tuple
     return spans
 
 
-def region_figures(anatomy: Anatomy, sections: Sections, narrow: bool) -> tuple[RegionFigures, ...]:
+def region_figures(
+    anatomy: Anatomy, sections: Sections, *, narrow: bool, weighed: bool
+) -> tuple[RegionFigures, ...]:
+    """The volume of each region, and its mass if the body could be `weighed`."""
     points = landmark_points(anatomy)
     figures = []
     for name, span in region_spans(anatomy, sections).items():
@@ -111,7 +112,7 @@ def region_figures(anatomy: Anatomy, sections: Sections, narrow: bool) -> tuple[
         complete = all(end in points for end in _ENDS[name]) and not runs_on
         complete &= not sections.incomplete[share > 0].any() and (not narrow or name in ("head", "neck"))
         volume_l, mass_kg = float(share @ sections.volume_l), float(share @ sections.mass_kg)
-        figures.append(RegionFigures(name, volume_l, mass_kg, complete))
+        figures.append(RegionFigures(name, volume_l, mass_kg if weighed else None, complete))
     return tuple(figures)
 
 
@@ -205,24 +206,17 @@ def body_height_m(anatomy: Anatomy, top_mm: float, end_mm: float) -> Estimate:
     return Estimate(length / 1000, (length - below) / 1000, (length + above + bent) / 1000)
 
 
-def least_height_m(anatomy: Anatomy) -> float:
-    """What the regions in view show of the height. Raised arms belong to none of them."""
-    span = span_of(anatomy, REGIONS[:-1])
-    return max(span[1] - span[0] - HEIGHT_BELOW_MM, 0) / 1000 if span else 0.0
-
-
-def fat_is_dark(anatomy: Anatomy, segmentation: Segmentation, sections: Sections) -> bool:
-    """Whether fat gives no signal, as in a Dixon water image, so that the outline is the muscles'."""
-    span = span_of(anatomy, ["thigh", "lower_leg"])
-    if span is None:
+def is_one_limb(anatomy: Anatomy, sections: Sections, narrow: bool) -> bool:
+    """An arm alone, or a slab of a leg beside which the other one does not show in full."""
+    names = {region.name for region in anatomy.regions}
+    if not names or not names <= set(LIMBS):
         return False
-    legs = sections.within(span) > 0
-    voxels, skin, dark = segmentation.grid.voxels[legs], segmentation.skin[legs], segmentation.dark[legs]
-    tissue = (segmentation.body[legs] > 0.5) & ~skin & ~dark
-    rim = tissue & grow(skin)
-    if not rim.any() or np.count_nonzero(dark) <= DARK_LEG_SHARE * np.count_nonzero(tissue):
-        return False
-    return bool(voxels[rim].mean() < BRIGHT_RIM_RATIO * voxels[tissue].mean())
+    parts = sections.parts
+    limbs = np.bincount(parts.level[parts.area_mm2 > LEAST_LIMB_MM2])
+    single = np.count_nonzero(limbs == 1) >= np.count_nonzero(limbs > 1)
+    return bool(
+        names == {"arm"} or narrow or (single and np.count_nonzero(limbs) * sections.step_mm < SLAB_MM)
+    )
 
 
 def lungs_are_missing(anatomy: Anatomy, sections: Sections) -> bool:
@@ -232,15 +226,3 @@ def lungs_are_missing(anatomy: Anatomy, sections: Sections) -> bool:
         return False
     chest = sections.within(span)
     return bool(chest @ sections.lung_area_mm2 < LEAST_LUNG_SHARE * (chest @ sections.area_mm2))
-
-
-def whole_mass_kg(sections: Sections) -> Estimate | None:
-    """Of a scan from head to toe. None where too much of the body is outside it."""
-    imaged, cut_off = float(sections.mass_kg.sum()), float(sections.cut_off_kg.sum())
-    faded = float(sections.mass_kg[sections.faded].sum())
-    if cut_off + faded > LARGEST_CUT_OFF_RATIO * imaged:
-        return None
-    unseen = cut_off + faded + (ARMS_RATIO * imaged if cut_off or any(sections.runs_on) else 0)
-    return Estimate(
-        imaged + cut_off, imaged - sections.mass_error_kg, imaged + sections.mass_error_kg + unseen
-    )

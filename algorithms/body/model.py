@@ -1,137 +1,227 @@
 """From a gapless stack and its anatomy to the body model."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from algorithms.body import figures
-from algorithms.body.checks import check_size, check_weight
+from algorithms.body import figures, standard
+from algorithms.body.comparison import compare
+from algorithms.body.contours import find_contours
+from algorithms.body.dark_tissue import dark_by_header, dark_by_pixels
 from algorithms.body.grid import working_grid
-from algorithms.body.sar import heating, sar_table
+from algorithms.body.sar import Exposure, heating, sar_table
 from algorithms.body.sections import Sections, measure_sections
 from algorithms.body.segmentation import Segmentation, segment
 from algorithms.body.tracking import trace_outlines
-from algorithms.geometry import vector
+from algorithms.body.weighing import Weighing, least_mass_kg, unseen_mass_kg, weigh
+from algorithms.checks.measured import SIZE, WEIGHT, check_against_bounds, check_against_interval
+from algorithms.checks.possible import least_size_m
+from algorithms.geometry import Slice, Vector, vector
+from algorithms.positions import POSITIONS, turn
 from algorithms.result import (
     Anatomy,
     Body,
+    BodyOptions,
     Check,
     Declared,
-    Estimate,
     LevelCurves,
     Masks,
     MassSource,
+    Result,
     SarTable,
+    Verdict,
 )
 from algorithms.stack import Stack
 
 LARGEST_FAINT_SHARE = 0.15  # of the skin: a breast coil leaves more than this near the noise
 LARGEST_CUT_SHARE = 0.25  # of the outline: beyond it, the stack is a slab out of the body
+DEFAULT_OPTIONS = BodyOptions()
 _UNFRAMED = slice(1, -1)
 
 
-def measure_body(stack: Stack, anatomy: Anatomy, declared: Declared, coil_length_mm: float) -> Body | None:
-    """None for a stack with gaps, and for one that does not show the skin around most of the body."""
-    if not (math.isfinite(coil_length_mm) and coil_length_mm > 0):
-        raise ValueError(f"The coil's length must be positive, not {coil_length_mm} mm.")
-    if not stack.gapless:
-        return None
+class _NoModelError(Exception):
+    """Its message is the sentence that says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """A body that the images show well enough to be measured."""
+
+    segmentation: Segmentation
+    sections: Sections
+    anatomy: Anatomy
+    narrow: bool  #: the field of view can miss a whole limb
+    dark_cause: str | None  #: why some tissue may give no signal
+    top_mm: float | None  #: z of the scalp, if air shows beyond it
+    end_mm: float | None  #: z of the end of the feet, likewise
+
+
+def add_body_model(
+    result: Result, slices: Sequence[Slice], declared: Declared, options: BodyOptions = DEFAULT_OPTIONS
+) -> Result:
+    """A located result with its body model, or with the reason why it has none.
+
+    The model can confirm or contradict the weight and the size. It withdraws no contradiction.
+    """
+    if result.status != "located":
+        return result
+    try:
+        seen = _look(result.stack, result.anatomy, slices, declared)
+    except _NoModelError as error:
+        return replace(result, no_body_reason=str(error))
+    body = _figures(seen, options)
+    weighing = _weigh(seen, declared, body.head_to_toe)
+    weight = _unless_contradicted(result.checks.weight, weighing.check)
+    size = _unless_contradicted(result.checks.size, _check_size(declared, seen.anatomy, body))
+    if seen.dark_cause is None:
+        if weight.verdict == Verdict.CONTRADICTED:
+            weighing = replace(weighing, usable_kg=None)
+        size_m = None if size.verdict == Verdict.CONTRADICTED else declared.height_m
+        table = _table(seen, weighing, size_m, options.coil_length_mm)
+        body = replace(body, mass_kg=weighing.whole_kg, sar=table)
+    return replace(result, body=body, checks=replace(result.checks, weight=weight, size=size))
+
+
+def _look(stack: Stack | None, anatomy: Anatomy, slices: Sequence[Slice], declared: Declared) -> _Seen:
+    if declared.quadruped:
+        raise _NoModelError("The body model is a person's, and the header names a four-legged animal.")
+    if stack is None or not stack.gapless:
+        raise _NoModelError("The body model needs a stack of parallel slices without gaps.")
     grid = working_grid(stack)
     segmentation = segment(grid, figures.lung_levels(anatomy, grid.axis_mm(2)))
-    if segmentation is None:
-        return None
-    sections = measure_sections(segmentation)
-    faint_share = np.count_nonzero(segmentation.faint) / max(sections.skin_voxels.sum(), 1)
-    if faint_share > LARGEST_FAINT_SHARE or sections.cut_share() > LARGEST_CUT_SHARE:
-        return None
+    skin = segmentation and find_contours(segmentation.body)
+    if segmentation is None or skin is None:
+        raise _NoModelError("The images do not show the body against the air around it.")
+    sections, narrow = measure_sections(segmentation), figures.is_narrow(segmentation)
+    if figures.is_one_limb(anatomy, sections, narrow):
+        raise _NoModelError("The images show only a part of one limb, which says nothing of the body.")
+    if np.count_nonzero(segmentation.faint) > LARGEST_FAINT_SHARE * sections.skin_voxels.sum():
+        raise _NoModelError("Much of the skin is too faint to be outlined, as under a surface coil.")
+    if sections.cut_share() > LARGEST_CUT_SHARE:
+        raise _NoModelError("The field of view cuts off too much of the body's outline.")
     if figures.lungs_are_missing(anatomy, sections):
-        return None
-    return _assemble(segmentation, sections, anatomy, declared, coil_length_mm)
+        raise _NoModelError("The chest is in view, but its wall does not enclose any lungs.")
+    dark_cause = dark_by_header([image for image in slices if image.plane == stack.plane])
+    dark_cause = dark_cause or dark_by_pixels(segmentation, sections, skin, _supports(anatomy, declared))
+    top_mm, end_mm = (figures.end_of_body(end, anatomy, segmentation) for end in ("head_top", "foot_end"))
+    return _Seen(segmentation, sections, anatomy, narrow, dark_cause, top_mm, end_mm)
 
 
-def _assemble(
-    segmentation: Segmentation,
-    sections: Sections,
-    anatomy: Anatomy,
-    declared: Declared,
-    coil_length_mm: float,
-) -> Body:
-    top_mm = figures.end_of_body("head_top", anatomy, segmentation)
-    end_mm = figures.end_of_body("foot_end", anatomy, segmentation)
-    narrow, dark_fat = figures.is_narrow(segmentation), figures.fat_is_dark(anatomy, segmentation, sections)
-    height = None if top_mm is None or end_mm is None else figures.body_height_m(anatomy, top_mm, end_mm)
-    mass = figures.whole_mass_kg(sections) if height and not dark_fat else None
-    imaged_kg, cut = float(sections.mass_kg.sum()), bool(sections.incomplete.any())
-    complete = not cut and not any(sections.runs_on)
-    weight = check_weight(declared.weight_kg, mass, imaged_kg - sections.mass_error_kg, complete)
-    size = check_size(declared.height_m, height, figures.least_height_m(anatomy))
-    if dark_fat:
-        sar = SarTable(coil_length_mm, reason="Fat gives no signal, so the exposed mass is unknown.")
-    else:
-        head = figures.find_head(anatomy, segmentation, sections)
-        sar = sar_table(sections, anatomy, head, _patient_mass(mass, weight, complete), coil_length_mm)
-    skin = trace_outlines(segmentation.grid, segmentation.body, "body")
-    lungs = trace_outlines(segmentation.grid, segmentation.lung, "lung")
-    limbs = narrow and any(region.name not in ("head", "neck") for region in anatomy.regions)
+def _supports(anatomy: Anatomy, declared: Declared) -> list[Vector]:
+    """The directions of the table and of the back, in which a body can be flat."""
+    supports = [anatomy.backward] if anatomy.backward else []
+    if declared.position in POSITIONS:
+        supports.append(vector(turn(declared.position, "HFS")[:, 1]))
+    return supports
+
+
+def _figures(seen: _Seen, options: BodyOptions) -> Body:
+    """All that needs no typed value. Its table is empty, with the reason for that where tissue is dark."""
+    segmentation, sections, anatomy = seen.segmentation, seen.sections, seen.anatomy
+    weighed, height = seen.dark_cause is None, None
+    if seen.top_mm is not None and seen.end_mm is not None:
+        height = figures.body_height_m(anatomy, seen.top_mm, seen.end_mm)
+    skin = trace_outlines(segmentation.grid, segmentation.body, "body", options.outlines)
+    lungs = trace_outlines(segmentation.grid, segmentation.lung, "lung", options.outlines)
     return Body(
         imaged_volume_l=float(sections.volume_l.sum()),
-        imaged_mass_kg=imaged_kg,
+        imaged_mass_kg=float(sections.mass_kg.sum()) if weighed else None,
         lung_volume_l=float(sections.lung_area_mm2.sum()) * sections.step_mm / 1e6,
         head_to_toe=height is not None,
-        cut_by_field_of_view=cut,
-        profile=_profile(sections),
+        cut_by_field_of_view=bool(sections.incomplete.any()),
+        profile=_curves(sections, weighed),
         masks=_masks(segmentation),
-        sar=sar,
+        sar=SarTable(options.coil_length_mm, reason=f"{seen.dark_cause}, so the exposed mass is unknown."),
         outlines=tuple(sorted(skin + lungs, key=lambda outline: outline.z_mm)),
-        regions=figures.region_figures(anatomy, sections, narrow),
+        regions=figures.region_figures(anatomy, sections, narrow=seen.narrow, weighed=weighed),
         neck_circumference_mm=figures.neck_circumference_mm(anatomy, sections, skin),
         height_m=height,
-        mass_kg=mass,
-        weight_check=weight,
-        size_check=size,
         trunk_z_mm=figures.span_of(anatomy, ["head", "neck", "chest", "abdomen", "pelvis"]),
-        cautions=_cautions((weight, size), sections, height is not None, limbs, dark_fat),
+        cautions=_cautions(seen, height is not None),
     )
 
 
-def _patient_mass(mass: Estimate | None, weight: Check, complete: bool) -> tuple[float, MassSource] | None:
-    """The images' where they show everything, then the typed weight unless contradicted, then their guess."""
-    if mass and complete:
-        return mass.value, "images"
-    if isinstance(weight.declared, float | int) and weight.verdict != "contradicted":
-        return weight.declared, "typed"
-    return (mass.value, "images") if mass else None
+def _weigh(seen: _Seen, declared: Declared, head_to_toe: bool) -> Weighing:
+    if seen.dark_cause:
+        return Weighing(check_against_bounds(WEIGHT, declared.weight_kg, least_mass_kg(seen.sections)))
+    return weigh(declared.weight_kg, seen.sections, seen.anatomy, head_to_toe=head_to_toe, narrow=seen.narrow)
 
 
-def _cautions(
-    checks: tuple[Check, Check], sections: Sections, head_to_toe: bool, narrow: bool, dark_fat: bool
-) -> tuple[str, ...]:
+def _check_size(declared: Declared, anatomy: Anatomy, body: Body) -> Check:
+    if body.height_m:
+        return check_against_interval(SIZE, declared.height_m, body.height_m)
+    return check_against_bounds(SIZE, declared.height_m, least_size_m(anatomy))
+
+
+def _unless_contradicted(earlier: Check, measured: Check) -> Check:
+    """An alert may have gone out for the earlier check."""
+    return earlier if earlier.verdict == Verdict.CONTRADICTED else measured
+
+
+def _table(seen: _Seen, weighing: Weighing, size_m: float | None, coil_length_mm: float) -> SarTable:
+    sections, anatomy, alignment = seen.sections, seen.anatomy, standard.align(seen.anatomy)
+    patient: tuple[float, MassSource] | None = None
+    if weighing.whole_kg:
+        patient = weighing.whole_kg.value, "images"
+    elif weighing.usable_kg:
+        patient = weighing.usable_kg, "typed"
+    lower, upper = (seen.end_mm, seen.top_mm)[:: anatomy.headward or 1]
+    runs_down, runs_up = sections.runs_on
+    exposure = Exposure(
+        sections,
+        anatomy,
+        head=figures.find_head(anatomy, seen.segmentation, sections),
+        unseen_kg=unseen_mass_kg(sections, alignment, seen.narrow),
+        ends_seen=(lower is not None and not runs_down, upper is not None and not runs_up),
+        patient=patient,
+    )
+    table = sar_table(exposure, coil_length_mm)
+    if weighing.usable_kg and alignment:
+        size_m = size_m or standard.usual_size_m(weighing.usable_kg)
+        return compare(table, sections, alignment, standard.StandardBody(weighing.usable_kg, size_m))
+    if not table.positions:
+        return table
+    cause = (
+        "the images do not bear out the typed weight" if weighing.check.declared else "no weight was typed"
+    )
+    reason = f"There is no comparison with a standard body, since {cause}."
+    return replace(table, reason=" ".join(filter(None, (table.reason, reason))))
+
+
+def _cautions(seen: _Seen, head_to_toe: bool) -> tuple[str, ...]:
+    sections = seen.sections
     cut, faded = (np.count_nonzero(at) * sections.step_mm for at in (sections.cut_voxels, sections.faded))
+    limbs = any(region.name not in ("head", "neck") for region in seen.anatomy.regions)
     cautions = {
+        f"{seen.dark_cause}: no mass or limit is given, and the volume may be too low.": seen.dark_cause,
         "The scan is not from head to toe: volume and mass are of the imaged part only.": not head_to_toe,
         "The arms go on beyond the end of the scan.": head_to_toe and any(sections.runs_on),
         f"The field of view cuts {cut:.0f} mm of the body's length: the figures there are too low.": cut,
         f"The signal fades over {faded:.0f} mm of the body: the figures there may be too low.": faded,
-        "The field of view is narrow: an arm or a leg may lie wholly outside it.": narrow,
-        "Fat seems to give no signal: volume and mass leave out the fat under the skin.": dark_fat,
+        "The field of view is narrow: an arm or a leg may lie wholly outside it.": seen.narrow and limbs,
     }
-    contradictions = [check.reason for check in checks if check.verdict == "contradicted" and check.reason]
-    return (*contradictions, *(sentence for sentence, holds in cautions.items() if holds))
+    return tuple(sentence for sentence, holds in cautions.items() if holds)
 
 
-def _profile(sections: Sections) -> LevelCurves:
+def _curves(sections: Sections, weighed: bool) -> LevelCurves:
     sar = heating(sections)[_UNFRAMED]
     return LevelCurves(
         z_mm=sections.z_mm[_UNFRAMED],
         area_cm2=sections.area_mm2[_UNFRAMED] / 100,
         lung_area_cm2=sections.lung_area_mm2[_UNFRAMED] / 100,
-        mass_kg_per_m=sections.mass_kg[_UNFRAMED] * 1000 / sections.step_mm,
-        relative_heating=sar / (sar.max() or 1),
+        mass_kg_per_m=sections.mass_kg[_UNFRAMED] * 1000 / sections.step_mm if weighed else None,
+        relative_heating=sar / (sar.max() or 1) if weighed else None,
         cut=sections.incomplete[_UNFRAMED],
     )
 
 
 def _masks(segmentation: Segmentation) -> Masks:
     grid = segmentation.grid
-    body, lung = (shares[(_UNFRAMED,) * 3] > 0.5 for shares in (segmentation.body, segmentation.lung))
+    body, lung = (shares[(_UNFRAMED,) * 3] for shares in (segmentation.body, segmentation.lung))
     return Masks(body, lung, vector(np.add(grid.origin_mm, grid.spacing_mm)), grid.spacing_mm)
+
+
+def measure_body(stack: Stack, anatomy: Anatomy, declared: Declared, coil_length_mm: float) -> Body | None:
+    """Replaced by `add_body_model`."""
+    return add_body_model(Result("located", anatomy=anatomy, stack=stack), (), declared).body

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from algorithms.body.figures import Head, landmark_points, span_of
-from algorithms.body.sections import Sections
+from algorithms.body.sections import LEAST_SECTION_MM2, Sections
 from algorithms.geometry import Floats
 from algorithms.result import (
     REGIONS,
@@ -26,12 +26,25 @@ from algorithms.result import (
 TABLE_STEP_MM = 25.0
 LARGEST_CUT_SHARE = 0.12  # of the outline in the coil: beyond it, the exposed mass would be a guess
 LEAST_EXPOSED_KG = 0.1
-THINNEST_SECTION_MM2 = 300.0  # a sliver of skin has no meaningful ratio of power to mass
-REGION_GAP_MM = 30.0  # the detector may leave this much of the body without a region
+REGION_GAP_MM = (
+    30.0  # the detector may leave this much of the body without a region, or misplace a border by it
+)
 HEAD_W_PER_KG = 3.2
 EXPOSED_PART_W_PER_KG = 10.0  # for a vanishing part; it falls linearly to the whole body's limit
 NORMAL_W_PER_KG = 2.0
 FIRST_LEVEL_W_PER_KG = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """What is known of the body that moves through the coil."""
+
+    sections: Sections
+    anatomy: Anatomy
+    head: Head | None
+    unseen_kg: Floats  #: a guess at what lies outside the field of view, at each level
+    ends_seen: tuple[bool, bool]  #: whether the body is seen to end towards -z, and towards +z
+    patient: tuple[float, MassSource] | None  #: the patient's mass in kg, and where it came from
 
 
 @dataclass(frozen=True)
@@ -58,35 +71,21 @@ def power_w_per_m(
 def heating(sections: Sections) -> Floats:
     """Absorbed power per mass at each level, in W/kg in the reference field."""
     power_w = power_w_per_m(sections.moment_mm4) * sections.step_mm / 1000
-    solid = sections.area_mm2 > THINNEST_SECTION_MM2
+    solid = sections.area_mm2 > LEAST_SECTION_MM2
     return np.asarray(np.divide(power_w, sections.mass_kg, out=np.zeros_like(power_w), where=solid))
 
 
-def sar_table(
-    sections: Sections,
-    anatomy: Anatomy,
-    head: Head | None,
-    patient: tuple[float, MassSource] | None,
-    coil_length_mm: float,
-) -> SarTable:
-    """`patient` is the patient's mass in kg and where it came from."""
-    patient_kg, source = patient or (None, None)
-    half = coil_length_mm / 2
-    low, high = (
-        sections.z_mm[0] + sections.step_mm / 2 + half,
-        sections.z_mm[-1] - sections.step_mm / 2 - half,
-    )
-    count = math.floor((high - low) / TABLE_STEP_MM + 1e-6) + 1
-    centres = (low + high) / 2 + TABLE_STEP_MM * (np.arange(count) - (count - 1) / 2)
-    coils = [(float(centre - half), float(centre + half)) for centre in centres]
-    loaded = [coil for coil in coils if sections.within(coil) @ sections.mass_kg >= LEAST_EXPOSED_KG]
-    seen = [coil for coil in loaded if _is_seen(sections, sections.within(coil))]
-    positions = tuple(_position(sections, anatomy, head, patient_kg, coil) for coil in seen)
+def sar_table(exposure: Exposure, coil_length_mm: float) -> SarTable:
+    """A row for each table position at which all that lies in the coil is known."""
+    sections, head, patient = exposure.sections, exposure.head, exposure.patient
+    coils = _coils(exposure, coil_length_mm)
+    seen = [coil for coil in coils if _is_seen(sections, sections.within(coil))]
+    positions = tuple(_position(exposure, coil) for coil in seen)
     reasons = {
-        f"The scan is shorter than the coil of {coil_length_mm:.0f} mm.": not coils,
-        "Positions where much of the body in the coil was not imaged are left out.": len(seen) < len(loaded),
+        f"The imaged part of the body is shorter than the coil of {coil_length_mm:.0f} mm.": not coils,
+        "Positions where much of the body in the coil was not imaged are left out.": len(seen) < len(coils),
         "The exposed mass includes a guess at what the field of view cuts off.": any(
-            sections.within(coil) @ sections.cut_off_kg > 0 for coil in seen
+            sections.within(coil) @ exposure.unseen_kg > 0 for coil in seen
         ),
         "The patient's mass is unknown, and with it the exposed-part limit and which limit binds.": bool(
             positions and patient is None
@@ -95,9 +94,29 @@ def sar_table(
             patient and position.normal.binding is None for position in positions
         ),
     }
-    head_kg = float(head.mass_kg.sum()) if head and head.whole else None
-    reason = " ".join(sentence for sentence, holds in reasons.items() if holds) or None
-    return SarTable(coil_length_mm, patient_kg, source, head_kg, positions, reason)
+    return SarTable(
+        coil_length_mm,
+        *(patient or (None, None)),
+        head_mass_kg=float(head.mass_kg.sum()) if head and head.whole else None,
+        positions=positions,
+        reason=" ".join(sentence for sentence, holds in reasons.items() if holds) or None,
+    )
+
+
+def _coils(exposure: Exposure, coil_length_mm: float) -> list[tuple[float, float]]:
+    """The coil's ends at each position. It overhangs the body only at an end beyond which air was seen."""
+    half = coil_length_mm / 2
+    low, high = exposure.sections.extent_mm
+    low += 0 if exposure.ends_seen[0] else half
+    high -= 0 if exposure.ends_seen[1] else half
+    count = math.floor((high - low) / TABLE_STEP_MM + 1e-6) + 1
+    centres = (low + high) / 2 + TABLE_STEP_MM * (np.arange(count) - (count - 1) / 2)
+    coils = [(float(centre - half), float(centre + half)) for centre in centres]
+    return [
+        coil
+        for coil in coils
+        if exposure.sections.within(coil) @ exposure.sections.mass_kg > LEAST_EXPOSED_KG
+    ]
 
 
 def _is_seen(sections: Sections, share: Floats) -> bool:
@@ -107,27 +126,23 @@ def _is_seen(sections: Sections, share: Floats) -> bool:
     return sections.cut_share(share) + faded <= LARGEST_CUT_SHARE
 
 
-def _position(
-    sections: Sections,
-    anatomy: Anatomy,
-    head: Head | None,
-    patient_kg: float | None,
-    coil: tuple[float, float],
-) -> TablePosition:
+def _position(exposure: Exposure, coil: tuple[float, float]) -> TablePosition:
+    sections, anatomy, head = exposure.sections, exposure.anatomy, exposure.head
+    patient_kg = exposure.patient[0] if exposure.patient else None
     share, sar = sections.within(coil), heating(sections)
     power = float(share @ (sar * sections.mass_kg))
     imaged_kg = float(share @ sections.mass_kg)
     # Too small an exposed mass would give too high a limit.
-    exposed_kg = imaged_kg + float(share @ sections.cut_off_kg)
-    head_in_coil = _in_coil("head", anatomy, sections, coil)
-    head_kg, head_sar = (0.0 if head_in_coil is False else None), None
+    exposed_kg = imaged_kg + float(share @ exposure.unseen_kg)
+    head_kg, head_sar = (0.0 if _in_coil("head", anatomy, sections, coil) is False else None), None
     if head is not None:
         head_kg = float(share @ head.mass_kg)
-        head_in_coil = head_kg > 0
         if head.whole:
             head_power = share @ power_w_per_m(head.moment_mm4) * sections.step_mm / 1000
             head_sar = float(head_power / head.mass_kg.sum())
-    load = _Load(power, exposed_kg, patient_kg, head_in_coil is not False, head_sar)
+    near_coil = (coil[0] - REGION_GAP_MM, coil[1] + REGION_GAP_MM)
+    head_in_coil = head_kg != 0 or _in_coil("head", anatomy, sections, near_coil) is True
+    load = _Load(power, exposed_kg, patient_kg, head_in_coil, 0.0 if head_kg == 0 else head_sar)
     inside = share > 0
     relative = sar[inside] * imaged_kg / power if power else sar[inside]
     return TablePosition(

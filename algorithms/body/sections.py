@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from algorithms.body.grid import grow, label_in_plane
 from algorithms.body.segmentation import Segmentation
 from algorithms.geometry import Floats, Mask
+from algorithms.imaging.components import label_in_plane, part_moments
+from algorithms.imaging.morphology import grow
 
 TISSUE_KG_PER_L = 1.03  # between fat (0.92) and lean tissue (1.10), less a little gas
 LUNG_KG_PER_L = 0.3  # in quiet breathing
@@ -16,6 +17,7 @@ DENSITY_ERROR_RATIO = 0.04  # from lean to obese
 SKIN_ERROR_RATIO = 0.25  # of each voxel at the skin: a thin rim of bright or dim fat moves the edge this far
 CUT_OFF_RATIO = 0.25  # area beyond a cut, over its chord squared: 0.39 for half a disc, 0.1 for a thin cap
 RUNS_ON_MM2 = 500.0  # a wrist has more, and the last of the scalp or a toe less
+LEAST_SECTION_MM2 = 300.0  # a smaller one is a sliver of skin
 FADED_SHARE = 0.3  # of a level's skin: where more is faint, the outline is not the body's
 FADED_VOXELS = 20  # fewer are the tip of a toe or an ear
 
@@ -60,6 +62,12 @@ class Sections:
         return (self.cut_voxels > 0) | self.faded
 
     @property
+    def with_two_arms(self) -> Mask:
+        """The levels with at least three parts: a trunk or two legs, and what lies beside them."""
+        solid = self.parts.level[self.parts.area_mm2 > RUNS_ON_MM2]
+        return np.bincount(solid, minlength=len(self.z_mm)) >= 3
+
+    @property
     def mass_error_kg(self) -> float:
         """How far the imaged mass may be off: a larger share in a child, who has more skin for its mass."""
         at_skin = SKIN_ERROR_RATIO * self.skin_voxels.sum() * self.voxel_l * TISSUE_KG_PER_L
@@ -69,6 +77,12 @@ class Sections:
     def runs_on(self) -> tuple[bool, bool]:
         """Whether the body goes on beyond the lowest and the highest level."""
         return bool(self.area_mm2[1] > RUNS_ON_MM2), bool(self.area_mm2[-2] > RUNS_ON_MM2)
+
+    @property
+    def extent_mm(self) -> tuple[float, float]:
+        """The lower edge of the lowest level that holds body, and the upper edge of the highest."""
+        low, high = self.z_mm[np.flatnonzero(self.area_mm2 > LEAST_SECTION_MM2)[[0, -1]]]
+        return float(low - self.step_mm / 2), float(high + self.step_mm / 2)
 
     def within(self, z_mm: tuple[float, float]) -> Floats:
         """The share of each level's thickness that lies between two heights."""
@@ -124,10 +138,7 @@ def _parts(segmentation: Segmentation, solid: Mask) -> Parts:
     levels, rows, columns = np.unravel_index(at, solid.shape)
     x, y = grid.axis_mm(0)[columns], grid.axis_mm(1)[rows]
     areas = segmentation.body.ravel()[at].astype(float) * grid.spacing_mm[0] * grid.spacing_mm[1]
-    area, sum_x, sum_y, squares = (
-        np.bincount(own, areas * power, count) for power in (1, x, y, x * x + y * y)
-    )
+    moments = part_moments(own, count, areas, x, y)
     level = np.zeros(count, np.intp)
     level[own] = levels
-    centre = np.column_stack([sum_x, sum_y]) / area[:, None]
-    return Parts(level, area.astype(float), centre, np.maximum(squares - area * (centre**2).sum(1), 0))
+    return Parts(level, moments.area_mm2, moments.centre_mm, moments.polar_mm4)

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from algorithms.body.grid import ALL_AXES, grow, label_in_plane, neighbours, shrink
 from algorithms.body.signal import RAYLEIGH_MEAN, Signal, mean_around, read_signal
 from algorithms.geometry import Floats, Mask
+from algorithms.imaging.components import label_in_plane
+from algorithms.imaging.morphology import ALL_AXES, grow, neighbours, shrink
 from algorithms.stack import Stack
 
 GHOST_RATIO = 0.1  # of the tissue's signal: above ghosts and ringing, below suppressed fat
@@ -45,7 +46,7 @@ class Segmentation:
     lung: Floats  #: share of each voxel
     skin: Mask  #: the voxels at the body's surface
     faint: Mask  #: the skin whose signal is too weak to trust
-    dark: Mask  #: inside the body, and without signal
+    signal: Signal
 
 
 def segment(grid: Stack, chest: Mask) -> Segmentation | None:
@@ -70,7 +71,7 @@ def segment(grid: Stack, chest: Mask) -> Segmentation | None:
             inner[at] & chest[at, None, None],
             replace(grid, voxels=grid.voxels[at], imaged=grid.imaged[at]),
         )
-    return Segmentation(grid, body, lung, skin, faint, inner & ~lit)
+    return Segmentation(grid, body, lung, skin, faint, signal)
 
 
 def _large_parts(mask: Mask, grid: Stack, smallest_ml: float, smallest_ratio: float = 0.0) -> Mask:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from algorithms.body.grid import grow
 from algorithms.geometry import Floats, Mask
+from algorithms.imaging.morphology import grow
+from algorithms.imaging.tissue import tissue_level
 from algorithms.stack import Stack
 
 SAMPLE_STEP = 7  # statistics need only a part of the voxels
@@ -44,10 +45,10 @@ class Signal:
 
 def read_signal(grid: Stack) -> Signal | None:
     """None for a stack without contrast."""
-    sample = np.sort(grid.voxels.ravel()[::SAMPLE_STEP][grid.imaged.ravel()[::SAMPLE_STEP]])
-    if len(sample) == 0 or sample[-1] <= max(sample[0], 0):
+    sample = grid.voxels.ravel()[::SAMPLE_STEP][grid.imaged.ravel()[::SAMPLE_STEP]]
+    if len(sample) == 0 or sample.max() <= max(sample.min(), 0):
         return None
-    tissue = _upper_class_median(np.maximum(sample, 0))
+    tissue = tissue_level(sample)
     return Signal(grid.voxels, _noise(grid, tissue), tissue * _fall_off(grid, tissue)[:, None, None])
 
 
@@ -66,16 +67,6 @@ def _fall_off(grid: Stack, tissue: float) -> Floats:
     bright = ndimage.maximum_filter1d(bright, max(1, round(FALL_OFF_MM / grid.spacing_mm[2])))
     ratios = bright / max(float(np.percentile(bright, 75)), tissue)
     return np.where(ratios < EMPTY_LEVEL_RATIO, 1, np.clip(ratios, STEEPEST_FALL_OFF, 1)).astype(np.float32)
-
-
-def _upper_class_median(ascending: Floats) -> float:
-    """Of the brighter of two classes (Ridler and Calvard's iteration), which a few hot voxels do not move."""
-    ascending = np.minimum(ascending, ascending[int(0.998 * (len(ascending) - 1))] or ascending[-1])
-    first = len(ascending) // 2
-    for _ in range(10):
-        split = (ascending[: max(first, 1)].mean() + ascending[first:].mean()) / 2
-        first = min(int(np.searchsorted(ascending, split, "right")), len(ascending) - 1)
-    return float(np.median(ascending[first:]))
 
 
 def mean_around(values: Floats, among: Mask, indices: NDArray[np.intp]) -> Floats:

@@ -21,9 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, ndimage
 
-from algorithms.body.grid import grow, shrink
 from algorithms.body.splines import Basis
 from algorithms.geometry import Floats
+from algorithms.imaging.morphology import grow, shrink
 
 SAMPLES_PER_SPAN = 2
 TENSION = 0.001  # per span; more would shrink a thin limb

@@ -13,19 +13,15 @@ DEGREE = 3
 
 @dataclass(frozen=True)
 class Basis:
-    """The parameter runs from 0 to `spans`. A closed basis has `spans` functions, an open one three more."""
+    """The `spans` functions of a closed curve, whose parameter runs from 0 to `spans`."""
 
     spans: int
-    closed: bool = True
 
     def at(self, parameters: ArrayLike, derivative: int = 0) -> Floats:
         """Shape (parameters, functions): times the control points, this gives the curve's points."""
         count = self.spans + DEGREE
         knots = np.arange(-DEGREE, count + 1.0)
-        if self.closed:
-            functions = np.eye(self.spans)[(np.arange(count) - 1) % self.spans]
-        else:
-            knots, functions = np.clip(knots, 0, self.spans), np.eye(count)
+        functions = np.eye(self.spans)[(np.arange(count) - 1) % self.spans]
         return np.asarray(BSpline(knots, functions, DEGREE)(parameters, derivative))
 
     def gram(self, derivative: int) -> Floats:

@@ -7,7 +7,6 @@ advance together, which is what makes this fast.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +14,10 @@ from numpy.typing import NDArray
 from algorithms.body.contours import Contours, enclosed_area, find_contours
 from algorithms.body.snakes import SAMPLES_PER_SPAN, Force, distance_force, gradient_force, snake_with
 from algorithms.geometry import Floats
-from algorithms.result import Outline, Tissue
+from algorithms.result import Outline, OutlineMethod, Tissue
 from algorithms.stack import Stack
 
-Method: TypeAlias = Literal["contour", "distance_snake", "gradient_snake"]
-DEFAULT_METHOD: Method = "contour"  # in benchmarks/body.py, no snake is more accurate
-
-_FORCES: dict[Method, Callable[[Floats], Force]] = {
+_FORCES: dict[OutlineMethod, Callable[[Floats], Force]] = {
     "distance_snake": distance_force,
     "gradient_snake": gradient_force,
 }
@@ -34,9 +30,7 @@ STEPS = 3  # the distance force reaches the edge in two
 LOST_VOXELS = 0.05  # mean distance between a snake and its contour, judged by their areas
 
 
-def trace_outlines(
-    grid: Stack, shares: Floats, tissue: Tissue, method: Method = DEFAULT_METHOD
-) -> list[Outline]:
+def trace_outlines(grid: Stack, shares: Floats, tissue: Tissue, method: OutlineMethod) -> list[Outline]:
     """The outlines of `shares`, an array on the working grid `grid`."""
     filled = np.flatnonzero(shares.max((1, 2)) > 0.5)
     if len(filled) == 0:

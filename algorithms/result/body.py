@@ -2,12 +2,13 @@
 
 Coordinates are the header's patient coordinates (LPS, mm), as in every result, so the head may lie towards
 either end of z. None means that the images do not give the figure. Arrays hold no NaN. Every sentence
-(`ADVICE`, `Body.cautions`, `Check.reason`, `SarTable.reason`) is ASCII, and ready to show as it is.
+(`ADVICE`, `Body.cautions`, and a table's comparison and reason) is ASCII, and ready to show as it is.
 
-The surface is made on demand, by `algorithms.body.surface.surface_mesh(body) -> Mesh | None`.
+Surfaces are made on demand, by `algorithms.body.surface.surface_mesh`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -15,7 +16,6 @@ from numpy.typing import NDArray
 
 from algorithms.geometry import Floats, Mask, Vector
 from algorithms.result.anatomy import RegionName
-from algorithms.result.checks import Check
 
 #: For every output that shows a figure of the body model.
 ADVICE = "Advice, never a clearance: the scanner's own SAR supervision applies."
@@ -68,9 +68,9 @@ class LevelCurves:
     z_mm: Floats  #: ascending, evenly spaced
     area_cm2: Floats  #: cross-section, lungs included
     lung_area_cm2: Floats
-    mass_kg_per_m: Floats
-    #: Absorbed power per mass in a uniform field, over its largest value in this scan: 0 to 1.
-    relative_heating: Floats
+    mass_kg_per_m: Floats | None  #: None with `Body.imaged_mass_kg`
+    #: Absorbed power per mass in a uniform field, over its largest value in this scan: 0 to 1. None likewise.
+    relative_heating: Floats | None
     cut: Mask  #: True where the body reaches the images' edge or its signal fades: the values are too low
 
 
@@ -88,17 +88,25 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class Masks:
-    """Boolean arrays `[z, y, x]`, each index growing along its patient axis (LPS; NIfTI wants RAS)."""
+    """Arrays `[z, y, x]`, each index growing along its patient axis."""
 
-    body: Mask  #: includes the lungs
-    lung: Mask
+    body_share: Floats  #: of each voxel, from 0 to 1; the body includes the lungs
+    lung_share: Floats
     origin_mm: Vector  #: x, y, z of the centre of voxel [0, 0, 0]
     spacing_mm: Vector  #: along x, y, z
+
+    @cached_property
+    def body(self) -> Mask:
+        return self.body_share > 0.5
+
+    @cached_property
+    def lung(self) -> Mask:
+        return self.lung_share > 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """A watertight surface of head and trunk, closed by a flat cap at either end."""
+    """A watertight surface, with a flat cap wherever the images end."""
 
     vertices_mm: Floats  #: shape (n, 3)
     triangles: NDArray[np.intp]  #: shape (m, 3), into the vertices; anticlockwise seen from outside
@@ -139,10 +147,14 @@ class SarTable:
     """For the physicist: it belongs in the JSON and a plot, and goes to the PACS only when configured."""
 
     coil_length_mm: float
-    patient_mass_kg: float | None = None  #: the mass behind R; never a contradicted weight
+    patient_mass_kg: float | None = (
+        None  #: the mass behind R; never a weight that the images make implausible
+    )
     patient_mass_source: MassSource | None = None
     head_mass_kg: float | None = None  #: of the whole head, when all of it was imaged
-    positions: tuple[TablePosition, ...] = ()  #: by ascending z; none where the coil overhangs the scan
+    positions: tuple[TablePosition, ...] = ()  #: by ascending z; none where the coil holds unseen body
+    standard_weight_kg: float | None = None  #: of the standard body: the typed weight, if that is plausible
+    standard_size_m: float | None = None  #: the typed size, or else the usual one for that weight
     comparison: str | None = None  #: where a weight-only model is too cautious, and where not cautious enough
     reason: str | None = None  #: why positions or their figures are left out
 
@@ -163,11 +175,8 @@ class Body:
     neck_circumference_mm: float | None = None
     height_m: Estimate | None = None  #: only from head to toe
     mass_kg: Estimate | None = None  #: of the whole body: only from head to toe, and if little is cut off
-    weight_check: Check = field(default_factory=Check)
-    size_check: Check = field(default_factory=Check)
     trunk_z_mm: tuple[float, float] | None = None  #: the levels of head and trunk, lower z first
-    #: What a reader must know about these figures: a contradicted entry first, then what was not imaged.
-    #: `ADVICE` is not among them.
+    #: What a reader must know about these figures: what was not imaged. `ADVICE` is not among them.
     cautions: tuple[str, ...] = ()
 
     def outlines_at(self, z_mm: float) -> tuple[Outline, ...]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from algorithms.geometry import Floats
-from algorithms.result import ADVICE, Body, LimitName, Limits
+from algorithms.result import ADVICE, Body, LimitName, Limits, SarTable, Verdict
 from dicom_io.writing import wording
-from dicom_io.writing.edition import Edition
+from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
 from dicom_io.writing.pictures.canvas import (
     BLACK,
@@ -30,7 +30,9 @@ from dicom_io.writing.pictures.plot import LEFT, TITLE_HEIGHT, BodyAxis, Series
 WIDTH = 900
 _TOP = STRIP_HEIGHT + 52
 _TICKS_HEIGHT, _ROW_HEIGHT = 58, 23
+_POWER_HEIGHT = 150
 _TEXT = Style(17)
+_RATIO_NOTE = "This is a ratio, never an allowed power."
 _LIMITS: dict[LimitName, tuple[str, Callable[[Limits], float | None], Colour, float]] = {
     "whole_body": ("Whole body", lambda limits: limits.whole_body_w_per_kg, WHITE, 1),
     "exposed_part": ("Exposed part", lambda limits: limits.exposed_part_w_per_kg, SKY, 2.5),
@@ -38,14 +40,20 @@ _LIMITS: dict[LimitName, tuple[str, Callable[[Limits], float | None], Colour, fl
 }
 
 
-def draw_curves(edition: Edition, body: Body) -> Drawing:
+def draw_curves(context: OutputContext, body: Body) -> Drawing:
+    """Cross-section and mass along the body, the figures of each region, and the cautions."""
     figures, profile, plot_height = wording.body_words(body), body.profile, 130
-    table_top = _TOP + 24 + 2 * (TITLE_HEIGHT + plot_height) + _TICKS_HEIGHT
+    plots = 1 if profile.mass_kg_per_m is None else 2
+    table_top = _TOP + 24 + plots * (TITLE_HEIGHT + plot_height) + _TICKS_HEIGHT
     cautions_top = table_top + _ROW_HEIGHT * max(len(figures), len(body.regions)) + 24
+    alarms = wording.contradicted_checks(context.result).values()
     cautions = [
-        (line, sentence) for sentence in body.cautions for line in _TEXT.wrap(sentence, WIDTH - 2 * MARGIN)
+        (line, Style(_TEXT.size, colour))
+        for sentences, colour in ((alarms, YELLOW), (body.cautions, WHITE))
+        for sentence in sentences
+        for line in _TEXT.wrap(sentence, WIDTH - 2 * MARGIN)
     ]
-    axis = _new_page(edition, body, "Body model", cautions_top + len(cautions) * _TEXT.line_height + 8, [])
+    axis = _new_page(context, body, "Body model", cautions_top + len(cautions) * _TEXT.line_height + 8, [])
     canvas = axis.canvas
 
     areas = [
@@ -58,31 +66,29 @@ def draw_curves(edition: Edition, body: Body) -> Drawing:
             canvas.box(left, y - plot_height, right, y - plot_height + 6, YELLOW)
         canvas.box(LEFT + 220, y - plot_height - 18, LEFT + 244, y - plot_height - 12, YELLOW)
         canvas.text(LEFT + 250, y - plot_height - 15, "Cut by the field of view: too low", SMALL)
-    y = axis.draw_plot(
-        y, plot_height, "Mass per length (kg/m)", profile.z_mm, [Series("", profile.mass_kg_per_m, SKY)]
-    )
+    if profile.mass_kg_per_m is not None:
+        masses = [Series("", profile.mass_kg_per_m, SKY)]
+        y = axis.draw_plot(y, plot_height, "Mass per length (kg/m)", profile.z_mm, masses)
     axis.draw_ticks(y, "z (mm)")
 
     regions = [
         (
             wording.region_words(region.name) + ("" if region.complete else " (part only)"),
             f"{region.volume_l:.1f} L",
-            f"{region.mass_kg:.1f} kg",
+            "" if region.mass_kg is None else f"{region.mass_kg:.1f} kg",
         )
         for region in body.regions
     ]
     canvas.box(MARGIN, table_top, WIDTH - MARGIN, cautions_top - 8, CARD)
     _draw_rows(canvas, table_top + 8, figures, (MARGIN + 16, 420))
     _draw_rows(canvas, table_top + 8, regions, (490, 760, WIDTH - MARGIN - 16))
-    alarms = wording.contradictions(body)
-    for row, (line, sentence) in enumerate(cautions):
-        style = Style(_TEXT.size, YELLOW if sentence in alarms else WHITE)
+    for row, (line, style) in enumerate(cautions):
         canvas.lines(MARGIN, cautions_top + row * style.line_height, [line], style)
     return Drawing("body", "Body model", canvas.image)
 
 
-def draw_sar(edition: Edition, body: Body) -> Drawing:
-    """Needs at least one table position."""
+def draw_sar(context: OutputContext, body: Body) -> Drawing:
+    """Power, mass and limits at each table position. Needs at least one position."""
     sar, profile, plot_height, bar_height = body.sar, body.profile, 96, 26
     positions = sar.positions
     centres_mm = np.array([position.centre_z_mm for position in positions])
@@ -92,13 +98,19 @@ def draw_sar(edition: Edition, body: Body) -> Drawing:
         f"Limits of IEC 60601-2-33 for a volume coil {sar.coil_length_mm:g} mm long. Patient's mass: {mass}."
     ]
     bottom = _TOP + 24 + 4 * (TITLE_HEIGHT + plot_height) + 3 * bar_height + _TICKS_HEIGHT
-    axis = _new_page(edition, body, "SAR limits by table position", bottom, [*notes, sar.reason or ""])
+    comparison = (
+        _TEXT.wrap(f"{sar.comparison} {_RATIO_NOTE}", WIDTH - LEFT - MARGIN) if sar.comparison else []
+    )
+    if comparison:
+        bottom += TITLE_HEIGHT + _POWER_HEIGHT + len(comparison) * _TEXT.line_height + 16
+    axis = _new_page(context, body, "SAR limits by table position", bottom, [*notes, sar.reason or ""])
+    y = _draw_power(axis, _TOP + 24, sar, comparison) if comparison else _TOP + 24
 
     masses = [
         Series("Body", [position.exposed_mass_kg for position in positions], SKY),
         Series("Head", _where_present([position.head_mass_kg for position in positions]), ORANGE, 4.5),
     ]
-    y = axis.draw_plot(_TOP + 24, plot_height, "Mass in the coil (kg)", centres_mm, masses)
+    y = axis.draw_plot(y, plot_height, "Mass in the coil (kg)", centres_mm, masses)
     y = _draw_bar(axis, y, centres_mm, ["Neck in the coil" if p.neck_in_coil else "" for p in positions])
     for mode, limits in (
         ("Normal mode", [position.normal for position in positions]),
@@ -112,29 +124,41 @@ def draw_sar(edition: Edition, body: Body) -> Drawing:
         y = _draw_bar(
             axis, y, centres_mm, [f"{_LIMITS[e.binding][0]} binds" if e.binding else "" for e in limits]
         )
-    heating = [Series("", profile.relative_heating, MINT)]
+    heating = [Series("", np.asarray(profile.relative_heating), MINT)]
     y = axis.draw_plot(y, plot_height, "Relative heating along the body (largest = 1)", profile.z_mm, heating)
-    axis.draw_ticks(y, "z (mm); in the upper three plots, of the middle of the coil")
+    axis.draw_ticks(y, "z (mm); in all but the last plot, of the middle of the coil")
     return Drawing("sar", "SAR limits by table position", axis.canvas.image)
 
 
-def _new_page(edition: Edition, body: Body, title: str, bottom: int, notes: Sequence[str]) -> BodyAxis:
-    canvas = page.new_page(edition, WIDTH, bottom, notes)
+def _draw_power(axis: BodyAxis, top: int, sar: SarTable, comparison: Sequence[str]) -> int:
+    """The patient's power over the standard body's, with the lines of its sentence below."""
+    centres_mm = np.array([position.centre_z_mm for position in sar.positions])
+    series = [
+        Series("Standard body", np.ones(len(centres_mm)), WHITE, 1),
+        Series("This patient", np.array([each.power_vs_standard for each in sar.positions], float), MINT, 3),
+    ]
+    y = axis.draw_plot(top, _POWER_HEIGHT, "Absorbed power, over a standard body's", centres_mm, series)
+    axis.canvas.lines(LEFT, y + 8, comparison, _TEXT)
+    return y + len(comparison) * _TEXT.line_height + 16
+
+
+def _new_page(context: OutputContext, body: Body, title: str, bottom: int, notes: Sequence[str]) -> BodyAxis:
+    canvas = page.new_page(context, WIDTH, bottom, notes)
     # No green tick stands above these figures: it would pass for a clearance.
     canvas.box(0, 0, WIDTH, STRIP_HEIGHT, RULE)
     canvas.text(MARGIN, STRIP_HEIGHT / 2, ADVICE, Style(20, bold=True))
     canvas.text(MARGIN, STRIP_HEIGHT + 26, title, HEADING)
-    if edition.result.position.mismatch:
+    if context.result.verdict == Verdict.CONTRADICTED:
         canvas.text(
             WIDTH - MARGIN,
             STRIP_HEIGHT + 26,
-            edition.verdict.headline,
+            context.statement.headline,
             Style(20, BLACK, bold=True),
             "right",
             YELLOW,
         )
     axis = BodyAxis(
-        canvas, (float(body.profile.z_mm[0]), float(body.profile.z_mm[-1])), edition.result.anatomy
+        canvas, (float(body.profile.z_mm[0]), float(body.profile.z_mm[-1])), context.result.anatomy
     )
     axis.draw_regions(_TOP)
     return axis

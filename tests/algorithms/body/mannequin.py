@@ -6,9 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from algorithms.body.model import measure_body
-from algorithms.result import Anatomy, Declared, Landmark, Region
-from benchmarks.body_shapes import scan_of
+from algorithms.result import Anatomy, Landmark, Region
+from benchmarks.body_shapes import modelled, scan_of
 
 LEVELS = {
     "head_top": 800, "neck": 590, "lung_apex": 500, "lung_base": 300,
@@ -56,5 +55,9 @@ def cropped(stack, x=(-1e4, 1e4), y=(-1e4, 1e4), z=(-1e4, 1e4)):
     return replace(stack, voxels=stack.voxels[box], imaged=stack.imaged[box], origin_mm=origin)
 
 
-def measured(stack, coil_mm=600.0, without=(), **typed):
-    return measure_body(stack, anatomy_of(stack, without), Declared(**typed), coil_mm)
+def checked(stack, coil_mm=600.0, without=(), **typed):
+    return modelled(stack, anatomy_of(stack, without), coil_mm, **typed)
+
+
+def measured(*arguments, **typed):
+    return checked(*arguments, **typed).body

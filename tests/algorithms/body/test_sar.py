@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from algorithms.body.grid import working_grid
-from algorithms.body.model import measure_body
 from algorithms.body.sar import heating
 from algorithms.body.sections import measure_sections
 from algorithms.body.segmentation import segment
-from algorithms.result import Anatomy, Declared
-from benchmarks.body_shapes import cylinder, scan_of
+from algorithms.result import Anatomy
+from benchmarks.body_shapes import cylinder, modelled, scan_of
 from tests.algorithms.body.mannequin import HEAD_L, MASS_KG, cropped, measured, whole_scan
 
 
@@ -35,7 +34,7 @@ def test_cylinders_absorb_their_analytic_power_each_about_its_own_axis(shape, ra
 
 def test_heating_grows_with_the_square_of_the_radius():
     stack = scan_of(lambda x, y, z: 1.0 * (np.hypot(x, y) < np.where(z > 0, 140, 70)), 400)
-    (position,) = measure_body(stack, Anatomy(), Declared(), 400).sar.positions
+    (position,) = modelled(stack, Anatomy(), 400).body.sar.positions
     mean = (1 + 4 * 4) / 5  # the thick half has four times the mass and four times the heating
     assert position.relative_heating[[5, -5]] == pytest.approx([1 / mean, 4 / mean], rel=0.02)
     assert position.peak_heating_z_mm > 0
@@ -58,20 +57,42 @@ def test_each_limit_binds_somewhere():
     assert [p.normal.binding for p in (head, legs)] == ["head", "exposed_part"]
     assert chest.first_level.binding == "exposed_part"
     assert at(measured(whole_scan()).sar, 200).normal.binding == "whole_body"
-    assert head.head_mass_kg == pytest.approx(1.03 * HEAD_L * 175 / 180, rel=0.015)
-    assert [at(table, z).neck_in_coil for z in (725, 700, 425, 375)] == [False, True, True, False]
+    assert head.head_mass_kg == pytest.approx(1.03 * HEAD_L * (900 - head.centre_z_mm) / 180, rel=0.015)
+    assert [at(table, z).neck_in_coil for z in (740, 700, 425, 375)] == [False, True, True, False]
 
 
-def test_the_coil_never_overhangs_the_scan():
-    centres = [position.centre_z_mm for position in measured(whole_scan(), 500).sar.positions]
-    assert (centres[0], centres[-1]) == pytest.approx((-600, 600))
+def test_with_part_of_the_head_unseen_no_limit_is_said_to_bind_near_it():
+    table = measured(cropped(whole_scan(), z=(-300, 700)), weight_kg=MASS_KG).sar
+    assert table.head_mass_kg is None
+    assert [at(table, z).normal.binding for z in (0, 400)] == ["whole_body", None]
+    assert "head" in table.reason
+
+
+def centres(table):
+    return [position.centre_z_mm for position in table.positions]
+
+
+def test_the_coil_overhangs_an_end_of_the_body_that_was_seen_and_no_other():
+    whole = measured(whole_scan()).sar
+    assert (centres(whole)[0], centres(whole)[-1]) == pytest.approx((-800, 800), abs=13)
+    brain = at(whole, 700)
+    neck_and_head_l = HEAD_L + math.pi * 0.55**2 * 0.8
+    assert brain.exposed_mass_kg > 1.03 * neck_and_head_l
+    assert (brain.head_mass_kg, brain.normal.head_w_per_kg) == (pytest.approx(1.03 * HEAD_L, rel=0.015), 3.2)
+    assert at(whole, -775).exposed_mass_kg == pytest.approx(1.03 * 2 * math.pi * 0.6**2 * 3.25, rel=0.05)
+    upper = centres(measured(cropped(whole_scan(), z=(0, 900))).sar)
+    assert (upper[0], upper[-1]) == pytest.approx((300, 800), abs=13)
+    unmarked = centres(measured(whole_scan(), without=["foot_end"]).sar)
+    assert unmarked[0] == pytest.approx(-500, abs=13)
+
+
+def test_a_scan_shorter_than_the_coil_has_no_position():
     short = measured(cropped(whole_scan(), z=(0, 550))).sar
     assert short.positions == ()
     assert "shorter than the coil" in short.reason
 
 
-def test_with_part_of_the_head_unseen_no_limit_is_said_to_bind_near_it():
-    table = measured(cropped(whole_scan(), z=(-300, 700)), weight_kg=60).sar
-    assert table.head_mass_kg is None
-    assert [at(table, z).normal.binding for z in (0, 400)] == ["whole_body", None]
-    assert "head" in table.reason
+def test_arms_outside_the_field_of_view_do_not_raise_the_limit():
+    upper = cropped(whole_scan(), z=(-300, 900))
+    seen, missed = (at(measured(cropped(upper, x=(-x, x)), weight_kg=45).sar, 250) for x in (300, 168))
+    assert 0.85 < missed.normal.exposed_part_w_per_kg / seen.normal.exposed_part_w_per_kg <= 1

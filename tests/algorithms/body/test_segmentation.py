@@ -5,10 +5,9 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from algorithms.body.model import measure_body
-from algorithms.result import Anatomy, Declared, Region
+from algorithms.result import Anatomy, Region
 from algorithms.stack import Stack
-from benchmarks.body_shapes import cylinder, scan_of, sphere
+from benchmarks.body_shapes import cylinder, modelled, scan_of, sphere
 from tests.algorithms.body.mannequin import column, cropped
 
 CHEST = Anatomy(headward=1, regions=(Region("chest", (-100, 100)),))
@@ -16,7 +15,7 @@ NO_ANATOMY = Anatomy()
 
 
 def body_of(stack, anatomy=NO_ANATOMY):
-    return measure_body(stack, anatomy, Declared(), 600)
+    return modelled(stack, anatomy).body
 
 
 def litres(radius_mm, length_mm=200):
@@ -102,7 +101,9 @@ def test_a_hot_voxel_and_a_marker_change_nothing():
     ],
 )
 def test_no_figure_without_a_clear_skin(shape):
-    assert body_of(scan_of(shape, 200)) is None
+    result = modelled(scan_of(shape, 200))
+    assert result.body is None
+    assert result.no_body_reason
 
 
 @pytest.mark.parametrize("value", [0, 7, -7])
@@ -113,9 +114,9 @@ def test_no_figure_for_a_blank_stack(value):
 
 def test_no_figure_for_a_slab_for_gaps_or_for_a_chest_without_lungs():
     stack = scan_of(cylinder(140), 200)
-    assert body_of(cropped(stack, x=(-70, 70))) is None
-    assert body_of(replace(stack, gapless=False)) is None
-    assert body_of(stack, CHEST) is None
+    assert "field of view" in modelled(cropped(stack, x=(-70, 70))).no_body_reason
+    assert "gaps" in modelled(replace(stack, gapless=False)).no_body_reason
+    assert "lungs" in modelled(stack, CHEST).no_body_reason
 
 
 def real_mr(shared, name):
@@ -130,8 +131,8 @@ def test_real_surface_coils_and_slabs_get_no_figure(shared, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "top_mm", "dark"), [("legs_qmri_full", 1000, True), ("pelvis_sts_b", 80, False)]
+    ("name", "dark"), [("legs_qmri_full", True), ("abd_cmb_1", True), ("pelvis_sts_b", False)]
 )
-def test_a_real_water_image_is_told_from_dark_muscle(shared, name, top_mm, dark):
-    body = body_of(real_mr(shared, name), Anatomy(regions=(Region("thigh", (0, top_mm)),)))
-    assert any(caution.startswith("Fat seems") for caution in body.cautions) == dark
+def test_real_suppressed_fat_is_told_from_dark_muscle(shared, name, dark):
+    body = body_of(real_mr(shared, name))
+    assert (body.imaged_mass_kg is None) == dark

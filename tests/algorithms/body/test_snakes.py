@@ -22,9 +22,8 @@ def outlines_of(shape, method="distance_snake"):
     return trace_outlines(grid, segment(grid, np.zeros(len(grid.voxels), bool)).body, "body", method)
 
 
-@pytest.mark.parametrize("closed", [True, False])
-def test_the_basis_sums_to_one(closed):
-    assert Basis(7, closed).at(np.linspace(0, 7, 50)).sum(1) == pytest.approx(1)
+def test_the_basis_sums_to_one():
+    assert Basis(7).at(np.linspace(0, 7, 50)).sum(1) == pytest.approx(1)
 
 
 def test_the_stiffness_has_the_seven_known_bands():

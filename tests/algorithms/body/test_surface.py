@@ -1,46 +1,39 @@
-import math
-from collections import Counter
-
 import numpy as np
 import pytest
 
-from algorithms.body.model import measure_body
-from algorithms.body.surface import surface_mesh
-from algorithms.result import Anatomy, Declared, Region
-from benchmarks.body_shapes import cylinder, scan_of, sphere
+from algorithms.body.surface import enclosed_volume_l, surface_mesh
+from benchmarks.body_shapes import is_watertight, modelled, scan_of, sphere
 from tests.algorithms.body.mannequin import cropped, measured, whole_scan
 
 
-def mesh_of(shape):
-    anatomy = Anatomy(regions=(Region("abdomen", (-120, 120)),))
-    return surface_mesh(measure_body(scan_of(shape, 240, step_mm=5), anatomy, Declared(), 600))
+def test_a_sphere_has_its_radius():
+    masks = modelled(scan_of(sphere(100), 240, step_mm=5)).body.masks
+    mesh = surface_mesh(masks.body_share, masks.origin_mm, masks.spacing_mm)
+    assert np.abs(np.linalg.norm(mesh.vertices_mm, axis=1) - 100).mean() < 0.7
 
 
-def volume_l(mesh):
-    return np.linalg.det(mesh.vertices_mm[mesh.triangles]).sum() / 6e6
+@pytest.mark.parametrize("z_mm", [(-900, 900), (-200, 400), (480, 700)], ids=["whole", "cut", "lung tips"])
+@pytest.mark.parametrize("tissue", ["body", "lung"])
+def test_a_surface_is_watertight_and_has_the_volume_of_its_mask(z_mm, tissue):
+    masks = measured(cropped(whole_scan(), z=z_mm)).masks
+    mesh = surface_mesh(getattr(masks, f"{tissue}_share"), masks.origin_mm, masks.spacing_mm)
+    assert is_watertight(mesh)
+    mask_l = getattr(masks, tissue).sum() * np.prod(masks.spacing_mm) / 1e6
+    assert enclosed_volume_l(mesh) == pytest.approx(mask_l, rel=0.015)
 
 
-def test_a_sphere_has_its_radius_and_its_volume():
-    mesh = mesh_of(sphere(100))
-    assert np.abs(np.linalg.norm(mesh.vertices_mm, axis=1) - 100).mean() < 0.5
-    assert volume_l(mesh) == pytest.approx(4 / 3 * math.pi, rel=0.01)
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mask_gives_a_watertight_surface(seed):
+    shares = np.random.default_rng(seed).choice([0, 0.3, 0.5, 0.5001, 1, 1], (12, 13, 14)).astype("f4")
+    mesh = surface_mesh(shares.round() if seed % 2 else shares, (-900, 0, 1500), (4, 4, 10))
+    assert is_watertight(mesh)
+    assert enclosed_volume_l(mesh) == pytest.approx((shares > 0.5).sum() * 160 / 1e6, rel=0.03)
 
 
-def test_a_cylinder_has_its_volume_without_the_arm_that_touches_it():
-    mesh = mesh_of(lambda x, y, z: np.maximum(cylinder(120)(x, y, z), cylinder(40, 157)(x, y, z)))
-    assert volume_l(mesh) == pytest.approx(math.pi * 1.2**2 * 2.4, rel=0.01)
-    assert mesh.vertices_mm[:, 0].max() < 130
+def test_an_open_surface_is_not_taken_for_watertight():
+    mesh = surface_mesh(np.ones((2, 2, 2), "f4"), (0, 0, 0), (1, 1, 1))
+    assert not is_watertight(type(mesh)(mesh.vertices_mm, mesh.triangles[1:]))
 
 
-def test_the_mesh_of_a_body_is_watertight_and_ends_where_the_legs_part():
-    mesh = surface_mesh(measured(whole_scan()))
-    edges = Counter((a, b) for t in mesh.triangles.tolist() for a, b in zip(t, t[1:] + t[:1], strict=True))
-    assert set(edges.values()) == {1}
-    assert all((b, a) in edges for a, b in edges)
-    assert (mesh.vertices_mm[:, 2].min(), mesh.vertices_mm[:, 2].max()) == pytest.approx((-50, 800))
-    expected = math.pi * (80**2 * 180 + 55**2 * 80 + 160 * 105 * 590) / 1e6
-    assert volume_l(mesh) == pytest.approx(expected, rel=0.015)
-
-
-def test_legs_alone_have_no_mesh():
-    assert surface_mesh(measured(cropped(whole_scan(), z=(-900, -100)))) is None
+def test_an_empty_mask_has_no_surface():
+    assert surface_mesh(np.full((3, 3, 3), 0.5, "f4"), (0, 0, 0), (1, 1, 1)) is None

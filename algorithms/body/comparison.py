@@ -1,0 +1,63 @@
+"""What the pre-scan gains: the power that this patient absorbs, over that of the standard body."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from algorithms.body.sections import Sections
+from algorithms.body.standard import Alignment, StandardBody
+from algorithms.proportions import region_at
+from algorithms.result import REGIONS, RegionName, SarTable, TablePosition
+
+ALIKE_RATIO = 0.1  # the outline's error alone can move the ratio by half of this
+
+
+def compare(table: SarTable, sections: Sections, alignment: Alignment, standard: StandardBody) -> SarTable:
+    """The table with the ratio at each position. The coil's middle is on the same anatomy in both bodies."""
+    half = table.coil_length_mm / 2
+    positions: list[TablePosition] = []
+    by_region: dict[RegionName, list[float]] = defaultdict(list)
+    for position in table.positions:
+        share = sections.within((position.centre_z_mm - half, position.centre_z_mm + half))
+        depth_mm = float(alignment.depth_mm(position.centre_z_mm))
+        standard_mm5 = standard.moment_in_coil_mm5(depth_mm, table.coil_length_mm)
+        # The power is the integral of J times a factor that the two bodies share.
+        ratio = float(share @ sections.moment_mm4) * sections.step_mm / standard_mm5 if standard_mm5 else None
+        positions.append(replace(position, power_vs_standard=ratio))
+        if ratio is not None:
+            by_region[region_at(depth_mm)].append(ratio)
+    if not by_region:
+        return table
+    return replace(
+        table,
+        positions=tuple(positions),
+        standard_weight_kg=standard.weight_kg,
+        standard_size_m=standard.size_m,
+        comparison=_sentence(by_region, standard),
+    )
+
+
+def _sentence(by_region: dict[RegionName, list[float]], standard: StandardBody) -> str:
+    """A region that has both more and less than the standard body counts on the unsafe side."""
+    more = {name: max(ratios) for name, ratios in by_region.items() if max(ratios) > 1 + ALIKE_RATIO}
+    less = {name: min(ratios) for name, ratios in by_region.items() if min(ratios) < 1 - ALIKE_RATIO}
+    less = {name: ratio for name, ratio in less.items() if name not in more}
+    model = f"A weight-only model ({standard.weight_kg:.0f} kg, {standard.size_m:.2f} m)"
+    if not more and not less:
+        return f"{model} gives this patient's power to within {100 * ALIKE_RATIO:.0f} % at every position."
+    bold = (
+        f"at the {_listed(list(more))} (up to {max(more.values()):.2f} times its power)"
+        if more
+        else "nowhere"
+    )
+    shy = (
+        f"at the {_listed(list(less))} (down to {min(less.values()):.2f} times its power)"
+        if less
+        else "nowhere"
+    )
+    return f"{model} would be too cautious {shy}, and not cautious enough {bold}."
+
+
+def _listed(names: Sequence[RegionName]) -> str:
+    *others, last = (name.replace("_", " ") for name in REGIONS if name in names)
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,92 @@
+"""What a scan says of the patient's whole mass, and whether the typed weight may be relied on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from algorithms.body import standard
+from algorithms.body.figures import span_of
+from algorithms.body.sections import Sections
+from algorithms.body.standard import Alignment
+from algorithms.checks.measured import WEIGHT, check_against_bounds, check_against_interval
+from algorithms.geometry import Floats
+from algorithms.proportions import REGION_DEPTHS_MM
+from algorithms.result import REGIONS, Anatomy, Check, Estimate, Verdict
+
+#: Of the mass that a partial scan suggests. Simulated people weigh 0.9 to 1.15 times that, and up to 1.5
+#: times where only head and chest show.
+USABLE_RATIO = 1.15  # a higher weight would raise the limits, and the images do not bear it out
+IMPOSSIBLE_RATIO = 1.75  # pounds typed as kilograms give 2.2
+LEAST_TRUNK_SHARE = 0.2  # of the standard body: less of the trunk contradicts no weight as too high
+LARGEST_CUT_SHARE = 0.1  # of the outline: nor does a scan that is cut more
+LARGEST_CUT_OFF_RATIO = 0.06  # of the mass: beyond it, the whole would be a guess
+ARMS_RATIO = 0.1  # of the mass: where the scan cuts the body, both arms may lie outside it
+
+
+@dataclass(frozen=True)
+class Weighing:
+    check: Check
+    usable_kg: float | None = None  #: the typed weight, unless the images make it implausible
+    whole_kg: Estimate | None = None  #: only from head to toe
+
+
+def least_mass_kg(sections: Sections) -> float:
+    """What the imaged part weighs at least, whatever is too dark to be seen."""
+    return float(sections.mass_kg.sum()) - sections.mass_error_kg
+
+
+def unseen_mass_kg(sections: Sections, alignment: Alignment | None, narrow: bool) -> Floats:
+    """A guess at what lies outside the field of view at each level, which errs on the heavy side.
+
+    Too light a guess would give too high a limit. A field of view that is narrow, or that cuts the body
+    anywhere, can miss an arm without touching it.
+    """
+    if alignment is None or not (narrow or sections.cut_voxels.any()):
+        return sections.cut_off_kg
+    edges = [alignment.depth_mm(sections.z_mm + side * sections.step_mm / 2) for side in (-1, 1)]
+    arms, everything = standard.arms_share(*edges), standard.mass_share(*edges)
+    arms_kg = sections.mass_kg * np.divide(arms, everything - arms, out=np.zeros_like(arms), where=arms > 0)
+    return np.maximum(sections.cut_off_kg, arms_kg * ~sections.with_two_arms)
+
+
+def weigh(
+    typed_kg: float | None, sections: Sections, anatomy: Anatomy, *, head_to_toe: bool, narrow: bool
+) -> Weighing:
+    """The typed weight against a scan in which all tissue gives signal."""
+    whole = _whole_mass_kg(sections) if head_to_toe else None
+    if whole:
+        complete = not sections.incomplete.any() and not any(sections.runs_on)
+        check, likely_kg = check_against_interval(WEIGHT, typed_kg, whole, complete=complete), whole.value
+    else:
+        likely_kg, trunk_share = _suggested_mass_kg(sections, anatomy)
+        clear = not narrow and not sections.faded.any() and sections.cut_share() <= LARGEST_CUT_SHARE
+        most_kg = IMPOSSIBLE_RATIO * likely_kg if clear and trunk_share >= LEAST_TRUNK_SHARE else np.inf
+        check = check_against_bounds(WEIGHT, typed_kg, least_mass_kg(sections), most_kg)
+    usable = typed_kg and check.verdict != Verdict.CONTRADICTED and typed_kg <= USABLE_RATIO * likely_kg
+    return Weighing(check, typed_kg if usable else None, whole)
+
+
+def _whole_mass_kg(sections: Sections) -> Estimate | None:
+    """None where too much of the body is outside the scan."""
+    imaged, cut_off = float(sections.mass_kg.sum()), float(sections.cut_off_kg.sum())
+    faded = float(sections.mass_kg[sections.faded].sum())
+    if cut_off + faded > LARGEST_CUT_OFF_RATIO * imaged:
+        return None
+    unseen = cut_off + faded + (ARMS_RATIO * imaged if cut_off or any(sections.runs_on) else 0)
+    return Estimate(imaged + cut_off, least_mass_kg(sections), imaged + sections.mass_error_kg + unseen)
+
+
+def _suggested_mass_kg(sections: Sections, anatomy: Anatomy) -> tuple[float, float]:
+    """The mass of a standard body with as much at the imaged levels, and the share of its trunk there.
+
+    Both are 0 where the scan cannot be placed on the body, or shows only head and neck, which every adult
+    has alike.
+    """
+    alignment = standard.align(anatomy)
+    if alignment is None or span_of(anatomy, REGIONS[2:]) is None:
+        return 0.0, 0.0
+    depths_mm = alignment.depth_mm(sections.extent_mm)
+    trunk_mm = np.clip(depths_mm, REGION_DEPTHS_MM["chest"][0], REGION_DEPTHS_MM["pelvis"][1])
+    share = float(standard.mass_share(*depths_mm))
+    imaged_kg = float(sections.mass_kg.sum() + sections.cut_off_kg.sum())
+    return imaged_kg / share if share else 0.0, float(standard.mass_share(*trunk_mm))

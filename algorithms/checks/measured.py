@@ -1,0 +1,59 @@
+"""A typed weight or size against what the body model measured."""
+
+import math
+from dataclasses import dataclass
+
+from algorithms.result import Check, Estimate, Verdict
+
+
+@dataclass(frozen=True)
+class Quantity:
+    name: str
+    unit: str
+    slack_ratio: float  #: by which a right entry may differ from the truth
+
+    def entry(self, typed: float) -> str:
+        """The start of a sentence on a typed value."""
+        return f"The typed {self.name} of {self.words(typed)}"
+
+    def words(self, value: float) -> str:
+        """Three digits for a size, whole kilograms for a weight, and tenths for a baby's."""
+        decimals = 2 if self.unit == "m" or value < 1 else int(value < 10)
+        digits = f"{value:.{decimals}f}".removesuffix(".0") if value < 1e6 else f"{value:.3g}"
+        return f"{digits} {self.unit}"
+
+
+WEIGHT = Quantity("weight", "kg", 0.05)  # clothes, a meal, and a weight that the patient last took months ago
+SIZE = Quantity("size", "m", 0.03)
+
+
+def check_against_bounds(
+    quantity: Quantity, typed: float | None, least: float, most: float = math.inf
+) -> Check:
+    """The check by a scan that shows only part of the body, which can confirm nothing."""
+    if not typed:
+        return Check()
+    if typed < least * (1 - quantity.slack_ratio):
+        fault = f"is too low: the imaged part alone has at least {quantity.words(least)}"
+    elif typed > most:
+        fault = f"is too high: the imaged part fits a patient of at most {quantity.words(most)}"
+    else:
+        reason = f"{quantity.entry(typed)} was not checked: the images do not show the whole body."
+        return Check(Verdict.UNCHECKED, reason, typed)
+    return Check(Verdict.CONTRADICTED, f"{quantity.entry(typed)} {fault}. Check the entry.", typed)
+
+
+def check_against_interval(
+    quantity: Quantity, typed: float | None, whole: Estimate, *, complete: bool = True
+) -> Check:
+    """The check by a scan from head to toe. It confirms only if it is `complete`, with nothing cut off."""
+    if not typed:
+        return Check()
+    entry, slack = quantity.entry(typed), quantity.slack_ratio
+    shown = f"the images give {quantity.words(whole.low)} to {quantity.words(whole.high)}"
+    if not whole.low * (1 - slack) <= typed <= whole.high * (1 + slack):
+        side = "low" if typed < whole.low else "high"
+        return Check(Verdict.CONTRADICTED, f"{entry} is too {side}: {shown}. Check the entry.", typed)
+    if complete and whole.low <= typed <= whole.high:
+        return Check(Verdict.CONFIRMED, f"{entry} fits: {shown}.", typed)
+    return Check(Verdict.UNCHECKED, f"{entry} is neither confirmed nor contradicted: {shown}.", typed)
