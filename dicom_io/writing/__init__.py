@@ -14,7 +14,7 @@ from dicom_io.writing.files import (
     is_chosen,
 )
 from dicom_io.writing.identity import Predecessor, Revision
-from dicom_io.writing.json_result import refusal_json, result_json
+from dicom_io.writing.json_result import result_json
 from dicom_io.writing.outputs import write_outputs
 from dicom_io.writing.wording import Statement, headline_of, statement_of, verdict_of
 
@@ -31,7 +31,6 @@ __all__ = [
     "answer_digest",
     "headline_of",
     "is_chosen",
-    "refusal_json",
     "result_json",
     "statement_of",
     "verdict_of",

@@ -9,8 +9,8 @@ from dicom_io.scan import Source
 from dicom_io.writing.codes import DCM
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.header import dataset
+from dicom_io.writing.identity import can_refer_to
 from dicom_io.writing.pictures.canvas import Drawing
-from dicom_io.writing.sources import can_refer_to
 from dicom_io.writing.wording import ADVISORY
 
 CAPTURE_SERIES_NUMBER = 9901
@@ -32,10 +32,8 @@ def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: i
         Laterality="",
         PatientOrientation="",
         # It asks whether the pixels identify the patient. What is drawn here does not, but a source's may.
-        BurnedInAnnotation="YES"
-        if any(getattr(source, "burned_in_annotation", 0) for source in scan.sources)
-        else "NO",
-        LossyImageCompression="01" if any(getattr(source, "lossy", 0) for source in scan.sources) else "00",
+        BurnedInAnnotation="YES" if any(source.burned_in_annotation for source in scan.sources) else "NO",
+        LossyImageCompression="01" if any(source.lossy for source in scan.sources) else "00",
     )
     picture.update(context.header(CAPTURE_SERIES_NUMBER, "pictures"))
     if sources := list(filter(can_refer_to, (scan.sources[index] for index in drawing.slice_indices))):

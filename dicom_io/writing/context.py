@@ -8,13 +8,13 @@ from highdicom.sr import CodedConcept
 from pydicom import Dataset
 
 from algorithms.result import Result
+from algorithms.views.choice import nearest_slice, summary_views
+from algorithms.views.orientation import Orientation
+from algorithms.views.view import View
 from dicom_io.scan import PRODUCT, Scan
 from dicom_io.writing.codes import DCM
 from dicom_io.writing.header import dataset, patient_and_study
 from dicom_io.writing.identity import VERSION, Revision, derived_uid
-from dicom_io.writing.pictures.orientation import Orientation
-from dicom_io.writing.pictures.views import View, summary_views
-from dicom_io.writing.sources import nearest_slice
 from dicom_io.writing.wording import Statement, statement_of
 
 _LONG_STRING = 64  # the most characters that a value of VR LO may have
@@ -35,7 +35,7 @@ class OutputContext:
 
     @cached_property
     def orientation(self) -> Orientation:
-        return Orientation.of(self.result.anatomy)
+        return Orientation.of(self.result.anatomy, bool(self.result.position.mismatch))
 
     @cached_property
     def views(self) -> list[View]:
@@ -81,12 +81,13 @@ class OutputContext:
         header = dataset(
             **equipment,
             ContributingEquipmentSequence=[dataset(**equipment, PurposeOfReferenceCodeSequence=[purpose])],
-            StudyInstanceUID=self.scan.study_instance_uid,
+            StudyInstanceUID=self.scan.origin.study_instance_uid,
             SeriesNumber=series_number,
             SeriesDescription=self.statement.headline[: _LONG_STRING - len(ending)] + ending,
         )
         for event in ("Series", "Content", "InstanceCreation"):
-            header.update({f"{event}Date": f"{self._time:%Y%m%d}", f"{event}Time": f"{self._time:%H%M%S}"})
+            setattr(header, f"{event}Date", f"{self._time:%Y%m%d}")
+            setattr(header, f"{event}Time", f"{self._time:%H%M%S}")
         header.update(self._patient_and_study)
         return header
 
@@ -96,6 +97,6 @@ class OutputContext:
 
     @cached_property
     def _time(self) -> datetime:
-        """The revision's time, in the study's zone where it states one: one offset holds for a whole object."""
+        """The revision's time, in the study's zone if it states one: an object has only one offset."""
         offset, time = self._patient_and_study.get("TimezoneOffsetFromUTC"), self.revision.time
         return time.astimezone(datetime.strptime(offset, "%z").tzinfo) if offset else time

@@ -10,4 +10,6 @@ from dicom_io.writing.json_result import result_json
 
 def answer_digest(scan: Scan, result: Result) -> str:
     """Equal for two analyses exactly when the answer, and the patient and study it is filed under, are."""
-    return hashlib.sha256(f"{result_json(scan, result)}{patient_and_study(scan.header)}".encode()).hexdigest()
+    return hashlib.sha256(
+        f"{result_json(scan.origin, result)}{patient_and_study(scan.header)}".encode()
+    ).hexdigest()

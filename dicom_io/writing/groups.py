@@ -6,6 +6,7 @@ and the names stand in small groups of their own, the marks.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 from highdicom import sr
@@ -14,11 +15,12 @@ from pydicom.sr.coding import Code
 
 from algorithms.geometry import Vector
 from algorithms.result import ADVICE, Body, Landmark, Region, Result
+from algorithms.views.choice import nearest_slice
 from dicom_io.scan import Scan
 from dicom_io.writing import codes, wording
 from dicom_io.writing.codes import DCM, SCT, UCUM
 from dicom_io.writing.context import OutputContext
-from dicom_io.writing.sources import can_refer_to, is_valid_uid, nearest_slice
+from dicom_io.writing.identity import can_refer_to, is_valid_uid
 
 Items = Iterator[sr.ContentItem]
 
@@ -37,7 +39,8 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
     """All groups. A landmark's point is a SCOORD3D if `in_space` and the source's frame allow it."""
     scan, result = context.scan, context.result
     corners_mm = np.concatenate([image.corners_mm for image in scan.slices])
-    centre_mm, whole_mm = corners_mm.mean(0), (corners_mm[:, 2].min(), corners_mm[:, 2].max())
+    centre_x, centre_y, _ = corners_mm.mean(0)
+    whole_mm = corners_mm[:, 2].min(), corners_mm[:, 2].max()
     # A viewer opens the report on the slice of the first group.
     first = next(iter([*context.landmark_slices, *context.summary_slices]), len(scan.slices) // 2)
     landmarks = list(zip(result.anatomy.landmarks, context.landmark_slices, strict=True))
@@ -54,15 +57,16 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
         items = ends(index, interval_mm, landmark.point_mm), _landmark_items(landmark, point)
         yield _group(f"Landmark: {landmark.name}", *items, template="1410" if point else "1501")
     for region in result.anatomy.regions:
-        index = nearest_slice(scan.slices, (*centre_mm[:2], sum(region.z_mm) / 2), context.summary_slices)
+        index = nearest_slice(scan.slices, (centre_x, centre_y, sum(region.z_mm) / 2), context.summary_slices)
         yield _group(f"Region: {region.name}", ends(index, region.z_mm), _region_items(region, result.body))
     if result.body:
         yield _group("Body model", ends(first, whole_mm), _body_items(result, result.body))
 
     if can_refer_to(scan.sources[first]):
         count = _number(codes.IMAGE_COUNT, context.image_count, codes.IMAGES)
-        corner_mm = scan.slices[first].to_patient(0, 0)
-        count.ContentSequence = list(_on_slice(scan, first, DCM.Center, [corner_mm], "INFERRED FROM"))
+        corner_mm = scan.slices[first].origin_mm
+        corner = _on_slice(scan, first, DCM.SourceOfMeasurement, [corner_mm], "INFERRED FROM")
+        count.ContentSequence = sr.ContentSequence(list(corner))
         yield _group("Mark: headline", [text(DCM.Comment, context.statement.headline), count])
     for landmark, index in landmarks:
         level = _number(codes.LEVELS[landmark.name], landmark.point_mm[2], UCUM.Millimeter)
@@ -73,7 +77,7 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
 
 def _group(title: str, *parts: Iterable[sr.ContentItem], template: str = "1501") -> sr.ContentItem:
     """A group of TID 1501, or of TID 1410 when it holds an Image Region."""
-    items = [item for part in (sr.TrackingIdentifier(identifier=title), *parts) for item in part]
+    items = [*sr.TrackingIdentifier(identifier=title), *chain(*parts)]
     return container(DCM.MeasurementGroup, items, template)
 
 
@@ -92,20 +96,17 @@ def _on_slice(
     image, source = scan.slices[index], scan.sources[index]
     if can_refer_to(source):
         indices = image.to_indices(points_mm)[:, :2].clip(0, np.subtract(image.pixels.shape, 1))
-        corner_based = indices[:, ::-1] + 0.5  # array indices count from a pixel's centre
+        corner_based = ((indices + 0.5) * source.merged)[:, ::-1]  # array indices count from a pixel's centre
         shape = "POINT" if len(indices) == 1 else "MULTIPOINT"
         item = sr.ScoordContentItem(name, shape, corner_based, relationship_type=relationship)
-        uids = source.sop_class_uid, source.sop_instance_uid
-        item.ContentSequence = [
-            sr.ImageContentItem(
-                DCM.SourceOfMeasurement, *uids, source.frame_number, relationship_type="SELECTED FROM"
-            )
-        ]
+        reference = source.sop_class_uid, source.sop_instance_uid, source.frame_number
+        selected = sr.ImageContentItem(DCM.SourceOfMeasurement, *reference, None, "SELECTED FROM")
+        item.ContentSequence = sr.ContentSequence([selected])
         yield item
 
 
 def _point(scan: Scan, landmark: Landmark, index: int, in_space: bool) -> Items:
-    if in_space and (frame := scan.frame_of_reference_uid) and is_valid_uid(frame):
+    if in_space and (frame := scan.origin.frame_of_reference_uid) and is_valid_uid(frame):
         yield sr.ImageRegion3D("POINT", np.array([landmark.point_mm], float), frame)
     else:
         yield from _on_slice(scan, index, DCM.ImageRegion, [landmark.point_mm])

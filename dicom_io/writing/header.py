@@ -26,7 +26,8 @@ _ELEMENT_HEAD_BYTES = 8  # tag and length, in implicit VR
 def dataset(**attributes: Any) -> Dataset:
     """A dataset with these keywords and values."""
     made = Dataset()
-    made.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(made, keyword, value)
     return made
 
 
@@ -35,16 +36,17 @@ def patient_and_study(source: Dataset) -> Dataset:
     character_set = source.get("SpecificCharacterSet")
     header = Dataset()
     for keyword, mend in (REQUIRED | _OPTIONAL).items():
-        value: bytes | str = _bytes(source, keyword, character_set)
-        if mend and not (keyword in _FREE_TEXT and _BEYOND_ASCII.search(value)):
-            value = mend(re.sub(r"[^ -~]", " ", value.decode("latin-1")).strip())
+        raw = _bytes(source, keyword, character_set)
+        as_it_is = keyword in _FREE_TEXT and _BEYOND_ASCII.search(raw)
+        value = raw if as_it_is or not mend else mend(re.sub(rb"[^ -~]", b" ", raw).decode().strip())
         if value or keyword in REQUIRED:
             setattr(header, keyword, value)
     for keyword, contents in _ISSUERS.items():
         with suppress(BytesLengthException, NotImplementedError, OSError, ValueError):  # parsed on first use
             if isinstance(items := source.get(keyword), Sequence) and items:
-                issuer = {name: text for name in contents if (text := _bytes(items[0], name, character_set))}
-                header.update({keyword: [dataset(**issuer)]} if issuer else {})
+                values = {name: _bytes(items[0], name, character_set) for name in contents}
+                if issuer := {name: value for name, value in values.items() if value}:
+                    setattr(header, keyword, [dataset(**issuer)])
     if character_set and any(_BEYOND_ASCII.search(_bytes(header, each.keyword, None)) for each in header):
         header.SpecificCharacterSet = character_set
     return header

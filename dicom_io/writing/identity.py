@@ -1,9 +1,12 @@
-"""Who wrote a result, and which revision of a scan's answer it is."""
+"""Who wrote a result, which revision of the answer it is, and the UIDs that outputs may name."""
 
+import re
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib.metadata import version
+
+from dicom_io.scan import Source
 
 VERSION = version("scoutmark")
 #: The root of every UID that must come out the same each time. Changing it changes the Device UID.
@@ -29,3 +32,13 @@ class Revision:
 def derived_uid(*parts: str) -> str:
     """A UID under the UUID root (PS3.5 B.2) that depends on `parts` alone."""
     return f"2.25.{uuid.uuid5(_NAMESPACE, repr(parts)).int}"
+
+
+def is_valid_uid(uid: str | None) -> bool:
+    """Whether a UID follows PS3.5 9.1, under one of the roots that ISO/IEC 8824 has."""
+    return uid is not None and len(uid) <= 64 and bool(re.fullmatch(r"[12](\.(0|[1-9][0-9]*))+", uid))
+
+
+def can_refer_to(source: Source) -> bool:
+    """Whether a source's UIDs are valid. A strict archive refuses an output that names an invalid one."""
+    return all(map(is_valid_uid, (source.series_instance_uid, source.sop_class_uid, source.sop_instance_uid)))

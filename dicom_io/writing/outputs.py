@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
-from pydicom import Dataset, config
+from pydicom import Dataset, FileMetaDataset, config
+from pydicom.filebase import DicomBytesIO
+from pydicom.filewriter import write_data_element, write_file_meta_info
 from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 from algorithms.result import Result
@@ -23,6 +25,7 @@ from dicom_io.writing.pictures.summary import draw_summary, draw_thumbnail
 from dicom_io.writing.report import report
 
 KEY_LANDMARKS = ("head_top", "neck", "lung_apex", "lung_base")
+_PREAMBLE = bytes(128) + b"DICM"
 _USER_ONLY = 0o600  # every output holds patient data
 
 
@@ -41,7 +44,7 @@ def write_outputs(
     context = OutputContext(scan, result, model_fingerprint, revision or Revision())
     folder.mkdir(0o700, parents=True, exist_ok=True)
     json_path = _private(folder / "result.json")
-    json_path.write_text(json.dumps(result_json(scan, result)) + "\n")
+    json_path.write_text(json.dumps(result_json(scan.origin, result)) + "\n")
 
     report_3d = simple_report = None
     if scan.sources:
@@ -95,8 +98,21 @@ def _write_png(path: Path, image: Image.Image) -> Path:
 
 
 def _write_dicom(path: Path, dataset: Dataset, kind: ObjectKind) -> DicomFile:
-    dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    dataset.save_as(_private(path), enforce_file_format=True)
-    return DicomFile(
-        path, kind, *map(str, (dataset.SOPClassUID, dataset.SOPInstanceUID, dataset.SeriesInstanceUID))
+    """Write a dataset whose text is ASCII or bytes already.
+
+    `dcmwrite` would encode the text in the source's character set, and garbles it in some that it lacks.
+    """
+    uids = str(dataset.SOPClassUID), str(dataset.SOPInstanceUID), str(dataset.SeriesInstanceUID)
+    meta = FileMetaDataset()
+    meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID = (
+        dataset.SOPClassUID,
+        dataset.SOPInstanceUID,
     )
+    meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    encoded = DicomBytesIO()
+    encoded.is_little_endian, encoded.is_implicit_VR = True, False
+    write_file_meta_info(encoded, meta)
+    for element in dataset:
+        write_data_element(encoded, element)
+    _private(path).write_bytes(_PREAMBLE + encoded.getvalue())
+    return DicomFile(path, kind, *uids)

@@ -11,8 +11,7 @@ from dicom_io.writing.codes import DCM, LN
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.groups import container, measurement_groups, text
 from dicom_io.writing.header import REQUIRED, dataset
-from dicom_io.writing.identity import VERSION, derived_uid
-from dicom_io.writing.sources import can_refer_to
+from dicom_io.writing.identity import VERSION, can_refer_to, derived_uid
 
 REPORT_SERIES_NUMBER = 9902
 
@@ -34,7 +33,10 @@ def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple
     sop_class = ComprehensiveSRStorage if simple else Comprehensive3DSRStorage
     # highdicom takes the patient from its first evidence. It would decode the name, and may log it.
     blank = known(series_uid, MRImageStorage, instance_uid)
-    blank.update(dict.fromkeys(REQUIRED))
+    blank.update(dataset(**dict.fromkeys(REQUIRED)))
+    replaced = None
+    if earlier:
+        replaced = [known(own(earlier.series_instance_uid), sop_class, own(earlier.sop_instance_uid))]
     sources = filter(can_refer_to, context.scan.sources)
     document = (sr.ComprehensiveSR if simple else sr.Comprehensive3DSR)(
         [blank, *(known(s.series_instance_uid, s.sop_class_uid, s.sop_instance_uid) for s in sources)],
@@ -44,8 +46,7 @@ def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple
         sop_instance_uid=own(instance_uid),
         instance_number=context.revision.number,
         is_complete=True,
-        previous_versions=earlier
-        and [known(own(earlier.series_instance_uid), sop_class, own(earlier.sop_instance_uid))],
+        previous_versions=replaced,
         coding_schemes=[CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, f"{PRODUCT} concepts")],
     )
     document.update(header)
@@ -59,20 +60,21 @@ def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple
 def _content(context: OutputContext, simple: bool) -> Dataset:
     device = sr.DeviceObserverIdentifyingAttributes(context.device_uid, PRODUCT)
     algorithm = sr.AlgorithmIdentification(PRODUCT, VERSION, [f"model {context.model_fingerprint}"])
-    root = sr.ContainerContentItem(DCM.ImagingMeasurementReport, False, "1500")
-    root.ContentSequence = [
+    items = [
         *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *sr.ObserverContext(DCM.Device, device),
         sr.CodeContentItem(DCM.ProcedureReported, LN.MRIUnspecifiedBodyRegion, "HAS CONCEPT MOD"),
         container(DCM.ImagingMeasurements, [*algorithm, *measurement_groups(context, in_space=not simple)]),
         container(codes.EVALUATIONS, _closing_items(context)),
     ]
+    root = container(DCM.ImagingMeasurementReport, items, "1500")
+    del root.RelationshipType
     return root
 
 
 def _closing_items(context: OutputContext) -> list[sr.ContentItem]:
     """The anatomy in sentences, for viewers that show no measurements."""
-    result, frame = context.result, context.scan.frame_of_reference_uid
+    result, frame = context.result, context.scan.origin.frame_of_reference_uid
     levels = [
         f"{wording.LANDMARK_WORDS[landmark.name]}: {wording.level_words(landmark)}."
         for landmark in result.anatomy.landmarks

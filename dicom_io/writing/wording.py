@@ -103,7 +103,7 @@ def position_statement(result: Result) -> Statement:
     reason = printable(result.reason or position.reason or "")
     seen = _listed(position.entry, position.posture)
     if position.mismatch:
-        finding = f"The images show that the patient does not lie {typed_words(position.declared)}, as typed."
+        finding = f"The images rule out the typed position: {typed_words(position.declared)}."
         named, change = "", "correct it"
         if len(position.possible) == 1:
             named, change = f" ({position.possible[0]})", f"enter {position.possible[0]}"

@@ -1,7 +1,7 @@
 """Text, smooth lines and signs on an RGB page. Pixels count from the top left corner."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, TypeAlias
 
@@ -55,6 +55,10 @@ class Style:
     def width(self, text: str) -> float:
         return sum(_font(self.size).getlength(word) + self.space for word in _words(text)) - self.space
 
+    def fitted(self, text: str, width: float) -> "Style":
+        """This style, made smaller if the text would be wider."""
+        return replace(self, size=min(self.size, int(0.97 * self.size * width / self.width(text))))
+
     def wrap(self, text: str, width: float, max_lines: int = 5) -> list[str]:
         lines: list[str] = []
         for word in text.split():
@@ -62,9 +66,9 @@ class Style:
                 lines[-1] += f" {word}"
             else:
                 lines.append(word)
-        return (
-            lines if len(lines) <= max_lines else [*lines[: max_lines - 1], f"{lines[max_lines - 1][:-3]}..."]
-        )
+        if len(lines) > max_lines:
+            lines[max_lines - 1 :] = [f"{lines[max_lines - 1][:-3]}..."]
+        return lines
 
 
 class Canvas:
@@ -144,22 +148,11 @@ def _words(text: str) -> list[str]:
 
 #: In a unit square: a filled ground (a disc unless given), and the strokes that are cut out of it.
 _TRIANGLE = [(0.5, 0.02), (1.0, 0.94), (0.0, 0.94)]
+_HOOK = [(0.35, 0.37), (0.39, 0.27), (0.5, 0.23), (0.61, 0.27), (0.65, 0.37), (0.5, 0.53), (0.5, 0.6)]
 _SIGNS: dict[str, list[list[tuple[float, float]]]] = {
     "tick": [[(0.27, 0.52), (0.44, 0.69), (0.74, 0.34)]],
     "warning": [[(0.5, 0.35), (0.5, 0.61)], [(0.5, 0.79)]],
-    "question": [
-        [
-            (0.35, 0.37),
-            (0.39, 0.27),
-            (0.5, 0.23),
-            (0.61, 0.27),
-            (0.65, 0.37),
-            (0.6, 0.46),
-            (0.5, 0.53),
-            (0.5, 0.6),
-        ],
-        [(0.5, 0.77)],
-    ],
+    "question": [_HOOK, [(0.5, 0.77)]],
     "disc": [],
 }
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from algorithms.result import Landmark
+from algorithms.views.view import slice_view
 from dicom_io.writing import wording
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
 from dicom_io.writing.pictures.canvas import CARD, DIM, SKY, Drawing, Style
 from dicom_io.writing.pictures.page import MARGIN, STRIP_HEIGHT
-from dicom_io.writing.pictures.panel import ABOVE, BELOW, Panel, size_px
-from dicom_io.writing.pictures.views import View, slice_view
+from dicom_io.writing.pictures.panel import ABOVE, BELOW, Panel
 
 WIDTH = 580
 MIN_WHITE_RATIO = 0.6  # of the overview's bright end: the slice at the top of the head is mostly noise
@@ -30,13 +30,9 @@ def draw_landmark(context: OutputContext, landmark: Landmark, index: int) -> Dra
     canvas.text(MARGIN, _TITLE_Y, name, Style(26, SKY, bold=True))
     canvas.text(WIDTH - MARGIN, _TITLE_Y, wording.level_words(landmark), Style(19, DIM), "right")
 
-    def centred(shown: View, left: int, room: int) -> Panel:
-        px_per_mm = float(min((_SLICE_SIZE, min(room, _SLICE_SIZE)) / shown.size_mm))
-        width, height = size_px(shown, px_per_mm)
-        return Panel(canvas, shown, left + (room - width) // 2, _TOP + (_SLICE_SIZE - height) // 2, px_per_mm)
-
     with_overview = view.plane == "axial" and overview.plane != "axial"
-    panel = centred(view, MARGIN, _SLICE_SIZE) if with_overview else centred(view, 0, WIDTH)
+    left = MARGIN if with_overview else (WIDTH - _SLICE_SIZE) // 2
+    panel = Panel.centred(canvas, view, left, _TOP, _SLICE_SIZE, _SLICE_SIZE)
     bright = 0.0 if overview.slice_indices else float(np.percentile(overview.image.pixels[::2, ::2], 99))
     panel.draw_image(MIN_WHITE_RATIO * bright)
     panel.draw_outlines(outlines)
@@ -46,7 +42,7 @@ def draw_landmark(context: OutputContext, landmark: Landmark, index: int) -> Dra
     panel.draw_letters(orientation)
     panel.draw_caption()
     if with_overview:
-        small = centred(overview, WIDTH - MARGIN - _OVERVIEW_WIDTH, _OVERVIEW_WIDTH)
+        small = Panel.centred(canvas, overview, _SLICE_SIZE + 2 * MARGIN, _TOP, _OVERVIEW_WIDTH, _SLICE_SIZE)
         small.draw_image()
         small.draw_landmark(landmark)
     return Drawing(f"landmark-{landmark.name}", name, canvas.image, (index,))

@@ -1,43 +1,24 @@
 """What surrounds every picture: the verdict above and the small print below."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+
+import numpy as np
 
 from algorithms.result import ADVICE, Tissue, Verdict
 from dicom_io.writing.context import OutputContext
-from dicom_io.writing.pictures.canvas import (
-    BLACK,
-    CARD,
-    DIM,
-    RULE,
-    TEAL,
-    WHITE,
-    YELLOW,
-    Canvas,
-    Colour,
-    Style,
-)
+from dicom_io.writing.pictures.canvas import BLACK, CARD, DIM, RULE, TEAL, WHITE, YELLOW, Canvas, Style
 from dicom_io.writing.wording import ADVISORY
 
 MARGIN = 24
 STRIP_HEIGHT = 44
 HEADING = Style(22, bold=True)
 SMALL = Style(15, DIM)
-_STRIPE = 16
-
-
-@dataclass(frozen=True)
-class Look:
-    ground: Colour
-    ink: Colour
-    sign: str
-
-
-#: Only a mismatch is bright, so that it stands out on a grey monitor as well.
+_STRIPE, _FRAME = 16, 8
+#: The ground, the ink and the sign. Only an alarm is bright, so that it stands out on a grey monitor too.
 LOOKS = {
-    Verdict.CONFIRMED: Look(TEAL, WHITE, "tick"),
-    Verdict.CONTRADICTED: Look(YELLOW, BLACK, "warning"),
-    Verdict.UNCHECKED: Look(RULE, WHITE, "question"),
+    Verdict.CONFIRMED: (TEAL, WHITE, "tick"),
+    Verdict.CONTRADICTED: (YELLOW, BLACK, "warning"),
+    Verdict.UNCHECKED: (RULE, WHITE, "question"),
 }
 
 
@@ -60,23 +41,20 @@ def outline_notes(tissues: Collection[Tissue]) -> list[str]:
 
 def draw_strip(canvas: Canvas, context: OutputContext) -> None:
     """The verdict, small: a viewer may open the series at any picture."""
-    look, headline = LOOKS[context.result.verdict], context.statement.headline
-    canvas.box(0, 0, canvas.width, STRIP_HEIGHT, look.ground)
-    canvas.sign(MARGIN + 14, STRIP_HEIGHT / 2, look.sign, 28, look.ink)
-    canvas.text(MARGIN + 40, STRIP_HEIGHT / 2, headline, Style(22, look.ink, bold=True))
+    ground, ink, sign = LOOKS[context.result.verdict]
+    canvas.box(0, 0, canvas.width, STRIP_HEIGHT, ground)
+    canvas.sign(MARGIN + 14, STRIP_HEIGHT / 2, sign, 28, ink)
+    style = Style(22, ink, bold=True).fitted(context.statement.headline, canvas.width - 2 * MARGIN - 40)
+    canvas.text(MARGIN + 40, STRIP_HEIGHT / 2, context.statement.headline, style)
 
 
-def draw_hazard_stripes(canvas: Canvas, top: int, bottom: int) -> None:
-    canvas.box(0, top, canvas.width, bottom, YELLOW)
-    slant = bottom - top
-    for x in range(-slant, canvas.width, 2 * _STRIPE):
-        canvas.area(
-            [(x, bottom - 1), (x + slant, top), (x + slant + _STRIPE, top), (x + _STRIPE, bottom - 1)], BLACK
-        )
-
-
-def draw_frame(canvas: Canvas, colour: Colour, thickness: int) -> None:
-    width, height = canvas.width, canvas.height
-    canvas.box(0, 0, thickness, height, colour)
-    canvas.box(width - thickness, 0, width, height, colour)
-    canvas.box(0, height - thickness, width, height, colour)
+def draw_alarm_frame(canvas: Canvas, top: int, bottom: int) -> None:
+    """Hazard stripes between two heights, and a yellow frame around the page."""
+    width, height, slant = canvas.width, canvas.height, bottom - top
+    canvas.box(0, top, width, bottom, YELLOW)
+    stripe = np.array([(0, bottom - 1), (slant, top), (slant + _STRIPE, top), (_STRIPE, bottom - 1)])
+    for x in range(-slant, width, 2 * _STRIPE):
+        canvas.area(np.add(stripe, (x, 0)), BLACK)
+    for left in (0, width - _FRAME):
+        canvas.box(left, 0, left + _FRAME, height, YELLOW)
+    canvas.box(0, height - _FRAME, width, height, YELLOW)

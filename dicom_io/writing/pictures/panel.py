@@ -8,10 +8,10 @@ from PIL import Image
 
 from algorithms.geometry import Floats
 from algorithms.result import Landmark, Tissue
+from algorithms.views.orientation import OBLIQUE_SINE, Orientation
+from algorithms.views.view import Outlines, View
 from dicom_io.writing.pictures.canvas import BLACK, MINT, ORANGE, SKY, WHITE, Canvas, Colour, Style
-from dicom_io.writing.pictures.orientation import OBLIQUE_SINE, Orientation
 from dicom_io.writing.pictures.page import SMALL
-from dicom_io.writing.pictures.views import Outlines, View
 
 ABOVE, BELOW = 26, 52  # the room that a panel's letters, caption and scale need
 GAMMA = 0.75  # lifts the far side of a surface coil
@@ -47,6 +47,13 @@ class Panel:
     left: int
     top: int
     px_per_mm: float
+
+    @classmethod
+    def centred(cls, canvas: Canvas, view: View, left: int, top: int, width: int, height: int) -> "Panel":
+        """The view as large as fits into a box, in its middle."""
+        px_per_mm = float(min((height, width) / view.size_mm))
+        size = size_px(view, px_per_mm)
+        return cls(canvas, view, left + (width - size[0]) // 2, top + (height - size[1]) // 2, px_per_mm)
 
     @property
     def right(self) -> int:

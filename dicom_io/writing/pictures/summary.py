@@ -7,7 +7,7 @@ from PIL import Image
 from scipy.optimize import isotonic_regression
 
 from algorithms.positions import POSITIONS, entry_of, posture_of
-from algorithms.result import ADVICE, Landmark, Position, Region, Verdict
+from algorithms.result import ADVICE, Landmark, Region, Result, Verdict
 from dicom_io.writing import wording
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
@@ -26,35 +26,36 @@ from dicom_io.writing.pictures.canvas import (
 )
 from dicom_io.writing.pictures.page import LOOKS, MARGIN, SMALL
 from dicom_io.writing.pictures.panel import ABOVE, BELOW, Panel, size_px
-from dicom_io.writing.pictures.views import View
 
 WIDTH = 1120
 THUMBNAIL_SIZE = 160
-_BANNER_HEIGHT, _STRIPES_HEIGHT = 112, 14
-_TABLE_WIDTH, _TABLE_HEIGHT = 470, 122
+_HEADLINE_LEFT, _HEADLINE_HEIGHT, _STRIPES_HEIGHT = MARGIN + 104, 69, 14
+_FINDING = Style(25)
+_TABLE_WIDTH, _TABLE_HEAD, _ROW_HEIGHT = 470, 38, 42
 _MESSAGES_LEFT = 2 * MARGIN + _TABLE_WIDTH
 _MAX_VIEW_HEIGHT = 620
 _REGIONS_WIDTH, _LABELS_WIDTH, _GAP = 112, 200, 24
 _LABEL_HEIGHT, _LEADER_WIDTH = 46, 26
 _REGION = Style(18)
 
-Paragraph = tuple[list[str], Style]
+Row = tuple[str, str, bool | None]  #: what was typed, what the images show, and whether the two agree
 
 
 def draw_summary(context: OutputContext) -> Drawing:
     result, views, orientation = context.result, context.views, context.orientation
-    mismatch = result.verdict == Verdict.CONTRADICTED
-    band_top = _BANNER_HEIGHT + (_STRIPES_HEIGHT if mismatch else 0) + 16
-    paragraphs = _paragraphs(context, views)
-    band_height = max(_TABLE_HEIGHT, sum(len(lines) * style.line_height + 6 for lines, style in paragraphs))
-    views_top = band_top + band_height + 12 + ABOVE
+    alarm = result.verdict == Verdict.CONTRADICTED
+    finding = _FINDING.wrap(context.statement.finding, WIDTH - MARGIN - _HEADLINE_LEFT, max_lines=3)
+    banner_height = _HEADLINE_HEIGHT + len(finding) * _FINDING.line_height + 10
+    band_top = banner_height + (_STRIPES_HEIGHT if alarm else 0) + 16
+    rows, paragraphs = _rows(result), _paragraphs(context)
+    text_height = sum(len(lines) * style.line_height + 6 for lines, style in paragraphs)
+    views_top = band_top + max(_TABLE_HEAD + len(rows) * _ROW_HEIGHT, text_height) + 12 + ABOVE
 
     regions = result.anatomy.regions if views[0].plane != "axial" else ()
     before, between = _REGIONS_WIDTH if regions else 0, _LABELS_WIDTH if result.anatomy.landmarks else _GAP
     heights_mm, widths_mm = np.transpose([view.size_mm for view in views])
-    px_per_mm = min(
-        _MAX_VIEW_HEIGHT / heights_mm.max(), (WIDTH - 2 * MARGIN - before - between) / widths_mm.sum()
-    )
+    room = WIDTH - 2 * MARGIN - before - between
+    px_per_mm = min(_MAX_VIEW_HEIGHT / heights_mm.max(), room / widths_mm.sum())
     sizes = [size_px(view, px_per_mm) for view in views]
     height = max(len(result.anatomy.landmarks) * _LABEL_HEIGHT, *(size[1] for size in sizes))
 
@@ -62,8 +63,8 @@ def draw_summary(context: OutputContext) -> Drawing:
     outlines = [view.outlines(result.body, () if view.plane == "sagittal" else ("lung",)) for view in views]
     notes = [orientation.note, f"Outlined: the lungs. {ADVICE}" if any(outlines) else ""]
     canvas = page.new_page(context, WIDTH, views_top + height + BELOW, notes)
-    _draw_banner(canvas, context)
-    _draw_table(canvas, result.position, band_top)
+    _draw_banner(canvas, context, finding, banner_height)
+    _draw_table(canvas, result.position.declared, rows, band_top)
     y: float = band_top
     for lines, style in paragraphs:
         y = canvas.lines(_MESSAGES_LEFT, y, lines, style) + 6
@@ -80,82 +81,79 @@ def draw_summary(context: OutputContext) -> Drawing:
     for panel in panels:
         panel.draw_letters(orientation)
         panel.draw_caption()
-    if mismatch:
-        page.draw_frame(canvas, YELLOW, 8)
+    if alarm:
+        page.draw_alarm_frame(canvas, banner_height, banner_height + _STRIPES_HEIGHT)
     return Drawing("summary", "Summary", canvas.image, context.summary_slices)
 
 
 def draw_thumbnail(context: OutputContext) -> Image.Image:
-    """The views alone, in a frame of the verdict's colour and with its sign."""
-    look, canvas, room = (
-        LOOKS[context.result.verdict],
-        Canvas(THUMBNAIL_SIZE, THUMBNAIL_SIZE),
-        THUMBNAIL_SIZE - 12,
-    )
-    views = context.views
-    shown = views if sum(view.size_mm[1] for view in views) <= views[0].size_mm[0] else views[:1]
-    heights_mm, widths_mm = np.transpose([view.size_mm for view in shown])
-    px_per_mm = room / max(heights_mm.max(), widths_mm.sum())
-    canvas.box(0, 0, THUMBNAIL_SIZE, THUMBNAIL_SIZE, look.ground)
+    """The first view alone, in a frame of the verdict's colour and with its sign."""
+    (ground, ink, sign), view = LOOKS[context.result.verdict], context.views[0]
+    canvas, room = Canvas(THUMBNAIL_SIZE, THUMBNAIL_SIZE), THUMBNAIL_SIZE - 12
+    canvas.box(0, 0, THUMBNAIL_SIZE, THUMBNAIL_SIZE, ground)
     canvas.box(6, 6, 6 + room, 6 + room, BLACK)
-    left = round((THUMBNAIL_SIZE - widths_mm.sum() * px_per_mm) / 2)
-    for view in shown:
-        panel = Panel(canvas, view, left, (THUMBNAIL_SIZE - size_px(view, px_per_mm)[1]) // 2, px_per_mm)
-        panel.draw_image()
-        left = panel.right
-    canvas.box(0, 0, 38, 38, look.ground)
-    canvas.sign(19, 19, look.sign, 30, look.ink)
+    Panel.centred(canvas, view, 6, 6, room, room).draw_image()
+    canvas.box(0, 0, 38, 38, ground)
+    canvas.sign(19, 19, sign, 30, ink)
     return canvas.image
 
 
-def _draw_banner(canvas: Canvas, context: OutputContext) -> None:
-    verdict = context.statement
-    look = LOOKS[context.result.verdict]
-    canvas.box(0, 0, WIDTH, _BANNER_HEIGHT, look.ground)
-    canvas.sign(MARGIN + 40, _BANNER_HEIGHT / 2, look.sign, 80, look.ink)
-    canvas.text(MARGIN + 104, 39, verdict.headline, Style(52, look.ink, bold=True))
-    styles = (Style(size, look.ink) for size in range(26, 0, -1))
-    fitting = next(style for style in styles if style.width(verdict.finding) <= WIDTH - 2 * MARGIN - 106)
-    canvas.text(MARGIN + 106, 86, verdict.finding, fitting)
-    if context.result.verdict == Verdict.CONTRADICTED:
-        page.draw_hazard_stripes(canvas, _BANNER_HEIGHT, _BANNER_HEIGHT + _STRIPES_HEIGHT)
+def _draw_banner(canvas: Canvas, context: OutputContext, finding: list[str], height: int) -> None:
+    (ground, ink, sign), headline = LOOKS[context.result.verdict], context.statement.headline
+    canvas.box(0, 0, WIDTH, height, ground)
+    canvas.sign(MARGIN + 40, height / 2, sign, 80, ink)
+    style = Style(52, ink, bold=True).fitted(headline, WIDTH - MARGIN - _HEADLINE_LEFT)
+    canvas.text(_HEADLINE_LEFT, 39, headline, style)
+    canvas.lines(_HEADLINE_LEFT + 2, _HEADLINE_HEIGHT, finding, Style(_FINDING.size, ink))
 
 
-def _draw_table(canvas: Canvas, position: Position, top: int) -> None:
-    """What was typed beside what the images show, one row for each half of the position."""
+def _rows(result: Result) -> list[Row]:
+    """A row for each half of the position, and one for each contradiction that those do not show."""
+    position, words = result.position, wording.POSITION_WORDS
     declared = position.declared if position.declared in POSITIONS else None
+    rows: list[Row] = [
+        (words[half(declared)] if declared else "not known", words[seen] if seen else "not checked", matches)
+        for half, seen, matches in (
+            (entry_of, position.entry, position.entry_matches),
+            (posture_of, position.posture, position.posture_matches),
+        )
+    ]
+    shown = ["position"] if False in (position.entry_matches, position.posture_matches) else []
+    for name, verdict in result.verdicts.items():
+        if verdict == Verdict.CONTRADICTED and name not in shown:
+            rows.append((wording.CHECK_WORDS[name], "contradicted", False))
+    return rows
+
+
+def _draw_table(canvas: Canvas, declared: str | None, rows: Sequence[Row], top: int) -> None:
     typed_x, seen_x = MARGIN + 16, MARGIN + 222
-    canvas.box(MARGIN, top, MARGIN + _TABLE_WIDTH, top + _TABLE_HEIGHT, CARD)
-    canvas.text(typed_x, top + 19, f"Typed ({declared})" if declared else "Typed", SMALL)
+    canvas.box(MARGIN, top, MARGIN + _TABLE_WIDTH, top + _TABLE_HEAD + len(rows) * _ROW_HEIGHT, CARD)
+    canvas.text(typed_x, top + 19, f"Typed ({declared})" if declared in POSITIONS else "Typed", SMALL)
     canvas.text(seen_x, top + 19, "The images show", SMALL)
-    rows = (
-        (entry_of(declared) if declared else None, position.entry, position.entry_matches),
-        (posture_of(declared) if declared else None, position.posture, position.posture_matches),
-    )
     for row, (typed, seen, matches) in enumerate(rows):
-        y = top + 56 + 42 * row
+        y = top + _TABLE_HEAD + _ROW_HEIGHT * row + 18
         if matches is False:
             canvas.box(seen_x - 10, y - 19, MARGIN + _TABLE_WIDTH - 6, y + 19, YELLOW)
         sign, colour = {True: ("tick", MINT), False: ("warning", BLACK), None: ("question", DIM)}[matches]
-        canvas.text(
-            typed_x, y, wording.POSITION_WORDS[typed].capitalize() if typed else "Not known", Style(22)
-        )
+        canvas.text(typed_x, y, typed.capitalize(), Style(22))
         canvas.sign(seen_x + 13, y, sign, 26, colour)
-        words = wording.POSITION_WORDS[seen].capitalize() if seen else "Not checked"
-        canvas.text(seen_x + 36, y, words, Style(22, WHITE if matches else colour, bold=seen is not None))
+        style = Style(22, WHITE if matches else colour, bold=matches is not None)
+        canvas.text(seen_x + 36, y, seen.capitalize(), style)
 
 
-def _paragraphs(context: OutputContext, views: Sequence[View]) -> list[Paragraph]:
-    verdict, result = context.statement, context.result
+def _paragraphs(context: OutputContext) -> list[tuple[list[str], Style]]:
+    said, result = context.statement, context.result
+    alarm = result.verdict == Verdict.CONTRADICTED
+    further = [each for each in wording.contradicted_checks(result).values() if each != said.finding]
     texts = [
-        (verdict.swapped, Style(22, YELLOW, bold=True)),
-        (verdict.action, Style(19, bold=not result.position.mismatch)),
-        *((sentence, Style(19, YELLOW, bold=True)) for sentence in verdict.also),
-        (verdict.reason, Style(17, DIM) if result.position.mismatch else Style(19)),
+        (said.swapped, Style(22, YELLOW, bold=True)),
+        *((sentence, Style(19, YELLOW, bold=True)) for sentence in further),
+        (said.action, Style(19, bold=not alarm)),
+        (said.reason, Style(17, DIM) if alarm else Style(19)),
     ]
-    if not result.position.mismatch or views[0].plane == "axial":
+    if not result.position.mismatch or context.views[0].plane == "axial":
         texts.append((wording.in_view_words(result), Style(19)))
-    return [(style.wrap(text, WIDTH - MARGIN - _MESSAGES_LEFT), style) for text, style in texts if text]
+    return [(style.wrap(text, WIDTH - MARGIN - _MESSAGES_LEFT, 7), style) for text, style in texts if text]
 
 
 def _draw_regions(panel: Panel, regions: Sequence[Region]) -> None:

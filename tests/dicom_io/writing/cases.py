@@ -8,14 +8,26 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import MRImageStorage
 
-from algorithms.body.model import measure_body
+from algorithms.analysis import add_body_model
 from algorithms.geometry import vector
 from algorithms.positions import POSITIONS, entry_of, posture_of, turn
-from algorithms.result import LANDMARKS, REGIONS, Anatomy, Declared, Landmark, Position, Region, Result
+from algorithms.result import (
+    LANDMARKS,
+    REGIONS,
+    Anatomy,
+    Check,
+    Checks,
+    Declared,
+    Landmark,
+    Position,
+    Region,
+    Result,
+    Verdict,
+)
 from algorithms.simulation.patient import simulated_scan
 from algorithms.stack import build_stack
-from dicom_io.scan import Scan, Source
-from dicom_io.writing import write_outputs
+from dicom_io.scan import Origin, Scan, Source
+from dicom_io.writing.outputs import write_outputs
 
 STUDY, SERIES, FRAME = "1.2.3", "1.2.4", "1.2.5"
 UNDETERMINED = Result("undetermined", "The images show no part of a body that is known.", Position("HFS"))
@@ -27,7 +39,7 @@ def scan_of(slices, **attributes):
     header = Dataset()
     header.update({"PatientName": "Test^Case", "PatientID": "ID1", "AccessionNumber": "A1", **attributes})
     sources = tuple(Source(SERIES, MRImageStorage, f"1.2.6.{n}", None) for n in range(len(slices)))
-    return Scan(header, tuple(slices), sources, Declared(), STUDY, (SERIES,), FRAME)
+    return Scan(header, tuple(slices), sources, Declared(), origin=Origin(STUDY, (SERIES,), FRAME))
 
 
 def turned(image, axes):
@@ -64,16 +76,27 @@ def case(kind="three_plane", declared="HFS", actual="HFS", *, entry=True, postur
         posture_of(actual) if posture and known else None,
         None if entry and posture and known else "Too little of the trunk is in view.",
     )
-    return scan_of([turned(image, axes) for image in slices]), Result("located", None, position, anatomy)
+    scan = scan_of([turned(image, axes) for image in slices])
+    return scan, Result("located", None, position, anatomy, stack=build_stack(scan.slices))
+
+
+def contradicting(result, *names):
+    """The result with these checks contradicted, each for a reason that names it."""
+    checks = {name: Check(Verdict.CONTRADICTED, f"The typed {name} is impossible.") for name in names}
+    return replace(result, checks=Checks(**checks))
+
+
+def with_origin(scan, **fields):
+    return replace(scan, origin=replace(scan.origin, **fields))
 
 
 @cache
 def with_body(weight_kg=None, last=None):
     """The pre-scan, or its slices up to `last`, with the real body model."""
     scan, result = case("prescan", keep=slice(last))
-    body = measure_body(build_stack(scan.slices), result.anatomy, Declared(weight_kg=weight_kg), 600.0)
-    assert body is not None
-    return scan, replace(result, body=body)
+    result = add_body_model(result, scan.slices, Declared(weight_kg=weight_kg))
+    assert result.body is not None
+    return scan, result
 
 
 def write(scan, result, folder, model_fingerprint="abc", **arguments):

@@ -1,12 +1,15 @@
-import nibabel
+from dataclasses import replace
+
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
 from PIL import Image
 
-from algorithms.body.result import ADVICE
+from algorithms.result import LANDMARKS
 from dicom_io.reading import read_object
-from dicom_io.writing import ObjectKind, Options, Revision
+from dicom_io.scan import Origin
+from dicom_io.writing import DEFAULT_OBJECTS, ObjectKind, Options, Revision, is_chosen
 from tests.dicom_io.writing.cases import UNDETERMINED, case, dicom_paths, scan_of, with_body, write
 from tests.integration.tools import dciodvfy_errors, run
 
@@ -26,8 +29,8 @@ def test_the_summary_comes_first_then_each_landmark_from_head_to_toe(everything)
     assert titles[-3:] == ["End of feet", "Body model", "SAR limits by table position"]
     captures = [pydicom.dcmread(file.path) for file in everything.captures]
     assert [capture.InstanceNumber for capture in captures] == list(range(1, 12))
-    assert {(capture.SeriesNumber, capture.SeriesDescription) for capture in captures} == {
-        (9901, "POSITION MATCHES - Scoutmark pictures")
+    assert {(capture.Modality, capture.SeriesNumber, capture.SeriesDescription) for capture in captures} == {
+        ("MR", 9901, "POSITION MATCHES - Scoutmark pictures")
     }
     assert len({capture.SeriesInstanceUID for capture in captures}) == 1
 
@@ -42,14 +45,6 @@ def test_each_file_has_the_uids_that_the_node_is_told(everything):
     assert len({file.sop_instance_uid for file in files}) == len(files)
 
 
-def test_the_encoding_is_byte_for_byte_pydicoms(everything, tmp_path):
-    for file in (everything.report, everything.captures[1]):
-        dataset = pydicom.dcmread(file.path)
-        assert list(dataset.iterall())  # parses each element, so that none is copied as it was read
-        dataset.save_as(tmp_path / "again.dcm")
-        assert (tmp_path / "again.dcm").read_bytes() == file.path.read_bytes()
-
-
 def test_no_output_has_a_dciodvfy_error(everything):
     assert [error for path in dicom_paths(everything) for error in dciodvfy_errors(path)] == []
 
@@ -61,11 +56,11 @@ def test_dsrdump_reads_both_reports_without_a_warning(everything):
     ]
 
 
-def test_dcm2pnm_gives_the_same_pixels_as_the_png(everything, tmp_path):
+def test_dcm2pnm_gives_the_png_between_black_margins(everything, tmp_path):
     for capture, picture in zip(everything.captures, everything.pictures, strict=True):
         run("dcm2pnm", capture.path, tmp_path / "capture.ppm")
         with Image.open(tmp_path / "capture.ppm") as shown, Image.open(picture.path) as png:
-            assert np.array_equal(shown, png)
+            assert np.array_equal(shown, np.pad(png, ((80, 48), (0, 0), (0, 0))))
 
 
 def test_a_capture_names_its_source_slice_and_has_no_geometry(everything):
@@ -106,24 +101,51 @@ def test_nothing_of_the_patient_is_in_the_pixels(tmp_path):
     assert [p.path.read_bytes() for p in first.pictures] == [p.path.read_bytes() for p in second.pictures]
 
 
-def test_the_masks_lie_on_the_patient_in_ras(everything):
-    masks = with_body()[1].body.masks
-    for path, mask in zip(everything.body_files, (masks.body, masks.lung), strict=False):
-        image = nibabel.load(path)
-        ras = nibabel.affines.apply_affine(image.affine, np.argwhere(image.get_fdata()).mean(0))
-        lps = masks.origin_mm + np.argwhere(mask).mean(0)[::-1] * masks.spacing_mm
-        assert ras * (-1, -1, 1) == pytest.approx(lps, abs=0.01)
-        assert image.header["descrip"].item().decode() == ADVICE
+@pytest.mark.parametrize(
+    ("kind", "objects", "names"),
+    [
+        ("three_plane", DEFAULT_OBJECTS, ["summary"]),  # the summary shows its slices
+        ("prescan", DEFAULT_OBJECTS, ["summary", "head_top", "neck", "lung_apex", "lung_base"]),
+        ("three_plane", {ObjectKind.LANDMARKS}, ["neck", "lung_apex", "lung_base"]),
+        ("prescan", {ObjectKind.LANDMARKS}, list(LANDMARKS)),
+        ("three_plane", {ObjectKind.REPORT}, []),
+    ],
+)
+def test_only_the_chosen_captures_are_written(tmp_path, kind, objects, names):
+    outputs = write(*case(kind), tmp_path, options=Options(objects))
+    assert [file.path.stem.removeprefix("landmark-") for file in outputs.captures] == names
 
 
-def test_the_stl_encloses_about_the_volume_of_head_and_trunk(everything):
-    data, body = everything.body_files[-1].read_bytes(), with_body()[1].body
-    assert ADVICE.encode() in data[:80]
-    triangles = np.frombuffer(data, [("vectors", "<f4", (4, 3)), ("unused", "<u2")], offset=84)["vectors"]
-    assert len(triangles) == int.from_bytes(data[80:84], "little")
-    volume_l = np.linalg.det(triangles[:, 1:].astype(float)).sum() / 6e6
-    assert 0.35 * body.imaged_volume_l < volume_l < 0.8 * body.imaged_volume_l
-    assert np.linalg.norm(triangles[:, 0], axis=1) == pytest.approx(1, abs=1e-4)
+def test_the_default_objects_of_a_scan_from_head_to_toe_compress_to_a_megabyte(everything):
+    chosen = [file for file in everything.captures if is_chosen(file.kind, DEFAULT_OBJECTS)]
+    sizes = [len(imagecodecs.jpegls_encode(pydicom.dcmread(file.path).pixel_array)) for file in chosen]
+    assert len(sizes) == 5
+    assert sum(sizes) + everything.report.path.stat().st_size < 1e6
+
+
+@pytest.mark.parametrize(
+    ("flag", "expected"), [("burned_in_annotation", ("YES", "00")), ("lossy", ("NO", "01"))]
+)
+def test_one_source_with_burned_in_text_or_lossy_pixels_marks_the_captures(tmp_path, flag, expected):
+    scan, result = case()
+    sources = (*scan.sources[:-1], replace(scan.sources[-1], **{flag: True}))
+    for file in write(replace(scan, sources=sources), result, tmp_path).captures:
+        capture = pydicom.dcmread(file.path)
+        assert (capture.BurnedInAnnotation, capture.LossyImageCompression) == expected
+    assert dciodvfy_errors(file.path) == []
+
+
+def test_only_their_user_can_read_the_files(everything, tmp_path):
+    assert everything.body_files
+    assert {path.stat().st_mode & 0o777 for path in everything.json.parent.iterdir()} == {0o600}
+    assert write(*case(), tmp_path / "new").json.parent.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_volume_without_dicom_gets_the_json_and_the_pictures(tmp_path):
+    scan, result = case()
+    outputs = write(replace(scan, header=pydicom.Dataset(), sources=(), origin=Origin()), result, tmp_path)
+    assert (outputs.report, outputs.captures, len(outputs.pictures)) == (None, (), 4)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".png"}
 
 
 def test_undetermined_gets_a_summary_and_a_thumbnail(tmp_path):

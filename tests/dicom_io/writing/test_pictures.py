@@ -7,19 +7,19 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from algorithms.body.result import ADVICE
 from algorithms.geometry import Slice, vector
 from algorithms.positions import POSITIONS
-from algorithms.result import Anatomy, Landmark, Position, Result
+from algorithms.result import ADVICE, Anatomy, Check, Checks, Landmark, Position, Result, Verdict
+from algorithms.stack import build_stack
+from algorithms.views.orientation import Orientation
+from algorithms.views.view import slice_view
 from dicom_io.writing import Revision
-from dicom_io.writing.edition import Edition
-from dicom_io.writing.pictures.canvas import ORANGE, Canvas
-from dicom_io.writing.pictures.orientation import Orientation
+from dicom_io.writing.context import OutputContext
+from dicom_io.writing.pictures.canvas import ORANGE, YELLOW, Canvas
+from dicom_io.writing.pictures.landmarks import draw_landmark
 from dicom_io.writing.pictures.panel import Panel
 from dicom_io.writing.pictures.summary import draw_summary, spread
-from dicom_io.writing.pictures.views import slice_view, summary_views
-from dicom_io.writing.sources import source_indices
-from tests.dicom_io.writing.cases import UNDETERMINED, case, scan_of, turned, with_body, write
+from tests.dicom_io.writing.cases import UNDETERMINED, case, contradicting, scan_of, turned, with_body, write
 
 
 @pytest.fixture
@@ -42,58 +42,8 @@ def lettering(monkeypatch):
     return drawn
 
 
-def views_of(scan, result):
-    return summary_views(scan.slices, result.anatomy, Orientation.of(result.anatomy))
-
-
 def summary(scan, result):
-    edition = Edition(scan, result, "abc", Revision())
-    return draw_summary(edition, views_of(scan, result), Orientation.of(result.anatomy)).image
-
-
-@pytest.mark.parametrize("kind", ["three_plane", "prescan"])
-@pytest.mark.parametrize("actual", POSITIONS[1:])
-def test_the_views_show_the_patient_the_same_way_up_whatever_was_typed(kind, actual):
-    for right, wrong in zip(views_of(*case(kind)), views_of(*case(kind, "HFS", actual)), strict=True):
-        assert right.plane == wrong.plane
-        rows = right.image.pixels.shape[0] // 2  # below, a sagittal cut may take either leg
-        assert np.corrcoef(right.image.pixels[:rows].ravel(), wrong.image.pixels[:rows].ravel())[0, 1] > 0.98
-
-
-def test_the_head_is_up_the_patients_left_is_at_the_right_and_the_face_at_the_left():
-    coronal, sagittal = views_of(*case("prescan"))
-    assert (coronal.plane, coronal.image.across, coronal.image.down) == ("coronal", (1, 0, 0), (0, 0, -1))
-    assert (sagittal.plane, sagittal.image.across, sagittal.image.down) == ("sagittal", (0, 1, 0), (0, 0, -1))
-
-
-def test_the_cuts_show_tissue_from_head_to_toe():
-    scan, result = case("prescan")
-    top, ankle = (result.anatomy.landmarks[index].point_mm[2] for index in (0, 6))
-    for view in views_of(scan, result):
-        z_mm = view.points_mm()[:, 0, 2]
-        assert (view.image.pixels[(z_mm < top - 20) & (z_mm > ankle)] > 200).sum(1).min() >= 3
-
-
-@pytest.mark.parametrize(
-    ("headward", "backward", "letters"),
-    [
-        (1, (0, 1, 0), ["L", "P", "H"]),
-        (-1, (0, 1, 0), ["R", "P", "F"]),
-        (1, (1, 0, 0), ["P", "R", "H"]),
-        (1, None, ["L?", "P?", "H"]),
-        (None, (0, 1, 0), ["L?", "P", "H?"]),
-        (None, None, ["L?", "P?", "H?"]),
-        (-1, None, ["?", "?", "F"]),
-        (None, (0, -1, 0), ["?", "A", "?"]),
-    ],
-)
-def test_letters_follow_the_anatomy_and_claim_no_side_that_was_not_seen(headward, backward, letters):
-    orientation = Orientation.of(Anatomy(headward, backward))
-    assert [orientation.letters(axis) for axis in np.eye(3)] == letters
-
-
-def test_an_oblique_direction_gets_two_letters():
-    assert Orientation.of(Anatomy(1, (0, 1, 0))).letters((0.8, 0, -0.6)) == "LF"
+    return draw_summary(OutputContext(scan, result, "abc", Revision())).image
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -112,36 +62,6 @@ def test_a_mark_lands_on_its_pixel_in_a_slice_of_any_orientation(seed):
     if panel.view.plane != "axial":
         ends = panel.level_ends(point[2])
         assert np.interp(bright[0], *ends.T) == pytest.approx(bright[1], abs=1.5)
-
-
-def test_a_three_plane_localizer_shows_its_own_slices():
-    assert [(view.plane, view.slice_indices) for view in views_of(*case())] == [
-        ("coronal", (4,)),
-        ("sagittal", (1,)),
-    ]
-
-
-def test_a_slice_of_noise_is_passed_over():
-    scan, result = case()
-    slices = list(scan.slices)
-    slices[4] = replace(
-        slices[4], pixels=np.random.default_rng(0).rayleigh(12, (192, 192)).astype(np.float32)
-    )
-    assert views_of(scan_of(slices), result)[0].slice_indices in ((3,), (5,))
-
-
-def test_stations_are_joined_into_one_view():
-    upper = case()[0].slices[4]
-    lower = replace(upper, origin_mm=vector(np.add(upper.origin_mm, (0, 0, -400))))
-    (view,) = views_of(scan_of([upper, lower]), UNDETERMINED)
-    assert view.size_mm == pytest.approx((860, 460), abs=5)
-    assert sorted(view.slice_indices) == [0, 1]
-
-
-def test_a_landmarks_slice_holds_its_level_even_if_another_is_nearer():
-    slices = case()[0].slices
-    landmark = Landmark("neck", (0, 40, 30), 9.0)  # 5 mm above an axial slice, 15 mm behind a coronal one
-    assert source_indices([slices[8], slices[5]], [landmark]) == [1]
 
 
 def test_the_summary_has_what_a_technologist_needs(lettering):
@@ -168,13 +88,43 @@ def test_every_picture_shows_revision_time_and_image_count_and_the_advice(tmp_pa
     revision = Revision(3, datetime(2026, 3, 4, 5, 6, 7), 360)
     outputs = write(*with_body(weight_kg=40), tmp_path, revision=revision)
     for words in ("Revision 3, 2026-03-04 05:06:07, 360 images", "Advisory, not for diagnosis", ADVICE):
-        assert sum(words in text for text in lettering) == len(outputs.pictures) == 11
+        assert " ".join(lettering).count(words) == len(outputs.pictures) == 11
 
 
-def test_a_contradicted_weight_is_on_the_summary(lettering):
-    scan, result = with_body(weight_kg=40)
-    summary(scan, result)
-    assert result.body.weight_check.reason in " ".join(lettering)
+@pytest.mark.parametrize("actual", ["HFS", "FFS"])
+@pytest.mark.parametrize("names", [["weight"], ["body_part", "weight", "size"]])
+def test_any_contradiction_is_an_alarm_with_every_reason_and_no_green(tmp_path, lettering, actual, names):
+    scan, result = case(actual=actual)
+    outputs = write(scan, contradicting(result, *names), tmp_path)
+    assert all(f"The typed {name} is impossible." in " ".join(lettering) for name in names)
+    assert lettering.count("Contradicted") == len(names)
+    assert sum(text.startswith("CHECK") for text in lettering) == len(outputs.pictures)
+    for path in (outputs.thumbnail, *(picture.path for picture in outputs.pictures)):
+        with Image.open(path) as image:
+            assert image.getpixel((1, 1)) == YELLOW
+
+
+def test_a_long_finding_is_given_whole(lettering):
+    scan, result = case()
+    reason = "The typed weight of 650 kg is impossible for the part of the body that was imaged. " * 2
+    summary(scan, replace(result, checks=Checks(weight=Check(Verdict.CONTRADICTED, reason))))
+    assert reason.strip() in " ".join(lettering)
+
+
+def test_a_position_that_is_only_ruled_out_has_a_row_of_its_own(lettering):
+    scan, result = case(entry=False, posture=False)
+    summary(scan, replace(result, position=Position("HFS", ruled_out=frozenset({"HFS", "FFS"}))))
+    assert {"CHECK POSITION", "Position", "Contradicted", "?"} <= set(lettering)
+    assert "H?" not in lettering
+
+
+def test_a_caption_names_only_the_outlines_that_are_drawn(lettering):
+    scan, result = with_body()
+    context = OutputContext(scan, result, "abc", Revision())
+    for number, caption in ((3, "the body (thin) and the lungs (thick)."), (5, "the body (thin).")):
+        lettering.clear()
+        draw_landmark(context, result.anatomy.landmarks[number], context.landmark_slices[number])
+        assert f"Outlined: {caption}" in lettering
 
 
 def test_the_lungs_are_outlined_where_they_are(tmp_path):
@@ -199,7 +149,7 @@ def test_the_lungs_are_outlined_where_they_are(tmp_path):
 )
 def test_any_part_of_a_localizer_is_drawn(tmp_path, lettering, kind, keep, planes):
     scan, result = case(kind, keep=keep)
-    assert [view.plane for view in views_of(scan, result)] == planes
+    assert [view.plane for view in OutputContext(scan, result, "abc", Revision()).views] == planes
     assert len(write(scan, result, tmp_path).pictures) == 1 + len(result.anatomy.landmarks)
 
 
@@ -207,7 +157,8 @@ def test_oblique_stacks_and_regions_without_landmarks_or_a_head_are_drawn(tmp_pa
     scan, result = case("prescan", entry=False, keep=slice(60, 120))
     tilt = Rotation.from_euler("x", 15, degrees=True).as_matrix()
     result = replace(result, anatomy=replace(result.anatomy, landmarks=()))
-    write(scan_of([turned(image, tilt) for image in scan.slices]), result, tmp_path)
+    scan = scan_of([turned(image, tilt) for image in scan.slices])
+    write(scan, replace(result, stack=build_stack(scan.slices)), tmp_path)
     assert {"Chest", "Abdomen", "H?", "Coronal", "Sagittal"} <= set(lettering)
 
 
@@ -221,7 +172,9 @@ def test_blank_images_of_odd_shapes_are_drawn(tmp_path, count, across, down, sha
     origins = np.outer(10.0 * np.arange(count), np.cross(across, down))
     slices = [Slice(np.zeros(shape, np.float32), vector(at), across, down, (pixel_mm,) * 2) for at in origins]
     far_away = Anatomy(None, None, (Landmark("hip", (900, 900, 900), 30.0),))
-    outputs = write(scan_of(slices), Result("located", None, Position(), far_away), tmp_path)
+    outputs = write(
+        scan_of(slices), Result("located", None, Position(), far_away, stack=build_stack(slices)), tmp_path
+    )
     assert [picture.title for picture in outputs.pictures] == ["Summary", "Hip"]
 
 

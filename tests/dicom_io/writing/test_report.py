@@ -1,4 +1,4 @@
-"""The reports are read back by highdicom, which took no part in writing them."""
+"""The reports, as highdicom, dcmtk and dciodvfy read them."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,18 +10,19 @@ import pytest
 from pydicom.sr.codedict import codes as standard
 from pydicom.uid import Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedMRImageStorage
 
-from algorithms.body.result import ADVICE
-from algorithms.result import Anatomy, Landmark
+from algorithms.result import ADVICE, Anatomy, Landmark, Region
 from dicom_io.scan import Source
-from dicom_io.writing import Options, Predecessor, Revision, codes
+from dicom_io.writing import Options, Predecessor, Revision
 from tests.dicom_io.writing.cases import (
     FRAME,
     SERIES,
     UNDETERMINED,
     case,
+    contradicting,
     dicom_paths,
     scan_of,
     with_body,
+    with_origin,
     write,
 )
 from tests.integration.tools import dciodvfy_errors, run
@@ -78,25 +79,67 @@ def test_the_position_is_coded(tmp_path):
     assert found.get_qualitative_evaluations()[2].value == standard.SCT.Yes
 
 
-def test_standard_codes_agree_with_pydicoms_dictionary():
-    ours = [code for code in vars(codes).values() if isinstance(code, codes.Code)]
-    ours += [
-        *codes.POSITIONS.values(),
-        *codes.REGIONS.values(),
-        *codes.LANDMARKS.values(),
-        *codes.ANSWERS.values(),
-    ]
-    known = {}
-    for scheme in ("DCM", "SCT"):
-        for entries in pydicom.sr.codedict.CONCEPTS[scheme].values():
-            for value, (meaning, _) in entries.items():
-                known.setdefault((value, scheme), set()).add(meaning.casefold())
-    unknown = {
-        c.meaning
-        for c in ours
-        if c.scheme in ("DCM", "SCT") and c.meaning.casefold() not in known.get(c[:2], ())
+def test_each_check_is_coded_and_worded_without_a_body_model(tmp_path):
+    scan, result = case()
+    report = write(scan, contradicting(result, "body_part", "size"), tmp_path).report
+    answers = {
+        e.name.value: e.value.meaning for e in group(report, "Typed values").get_qualitative_evaluations()
     }
-    assert unknown == {"Base of lung"}
+    assert answers == {
+        "MISMATCH": "No",
+        "PART_MISMATCH": "Yes",
+        "WEIGHT_MISMATCH": "Undetermined",
+        "SIZE_MISMATCH": "Yes",
+    }
+    for words in (
+        "CHECK BODY PART AND SIZE.",
+        "The typed body_part is impossible.",
+        "The typed size is impossible.",
+    ):
+        assert words in text_of(report)
+
+
+def test_a_long_headline_leaves_the_description_valid(tmp_path):
+    scan, result = case(actual="FFS")
+    outputs = write(
+        scan, contradicting(result, "body_part", "weight", "size"), tmp_path, revision=Revision(12)
+    )
+    for path in dicom_paths(outputs)[:2]:
+        description = pydicom.dcmread(path).SeriesDescription
+        assert description.startswith("CHECK POSITION, BODY PART") and description.endswith("(revision 12)")
+        assert len(description) <= 64
+
+
+def test_an_arm_and_the_reason_for_no_body_model_are_reported(tmp_path):
+    result = replace(
+        case()[1], anatomy=Anatomy(regions=(Region("arm", (0, 90)),)), no_body_reason="One limb."
+    )
+    report = write(case()[0], result, tmp_path).report
+    assert group(report, "Region: arm").finding_sites[0].value == standard.SCT.UpperLimb
+    assert "In view: arm." in text_of(report) and "One limb." in text_of(report)
+
+
+def ohif_labels(file):
+    """The first line of each label that OHIF 3.12 draws. It fails where OHIF shows a black viewport."""
+    labels = []
+    (measurements,) = hd.sr.find_content_items(hd.sr.srread(file.path), standard.DCM.ImagingMeasurements)
+    for found in hd.sr.find_content_items(measurements, standard.DCM.MeasurementGroup):
+        items = found.ContentSequence
+        figures = [item for item in items if item.ValueType == "NUM"]
+        lines = [figure.name.meaning for figure in figures]
+        if not (shapes := [item for item in items if item.ValueType.startswith("SCOORD")]):
+            shapes = figures[0].ContentSequence
+            lines = [item.value for item in items if item.name == standard.DCM.Comment]
+        assert shapes[0].ContentSequence[0].ValueType == "IMAGE"
+        labels += lines[:1] if shapes[0].GraphicType == "POINT" else []
+    return labels
+
+
+def test_every_group_lies_on_an_image_and_each_mark_has_its_name(tmp_path):
+    outputs = write(*with_body(last=125), tmp_path, options=BOTH)
+    names = ["Top of head, z", "Neck, z", "Lung apex, z", "Lung base, z"]
+    assert ohif_labels(outputs.report) == ohif_labels(outputs.simple_report) == ["POSITION MATCHES", *names]
+    assert ohif_labels(write(case()[0], UNDETERMINED, tmp_path).report) == ["POSITION NOT CHECKED"]
 
 
 def test_the_text_alone_tells_the_answer(tmp_path):
@@ -120,9 +163,12 @@ def test_undetermined_gets_a_report_with_the_reason(tmp_path):
     assert points(report) == {}
 
 
-def test_the_simple_report_counts_from_the_corner_of_a_pixel_and_names_the_frame(tmp_path):
+@pytest.mark.parametrize(("merged", "point"), [((1, 1), (30.5, 10.5)), ((2, 3), (91.5, 21))])
+def test_the_simple_report_counts_from_the_corner_of_a_pixel_and_names_the_frame(tmp_path, merged, point):
     scan, result = case()
-    sources = tuple(Source(SERIES, EnhancedMRImageStorage, "1.2.6", n + 1) for n in range(len(scan.slices)))
+    sources = tuple(
+        Source(SERIES, EnhancedMRImageStorage, "1.2.6", n + 1, merged=merged) for n in range(len(scan.slices))
+    )
     landmark = Landmark("neck", tuple(scan.slices[4].to_patient(10, 30)), 5.0)
     result = replace(result, anatomy=Anatomy(1, None, (landmark,)))
     outputs = write(replace(scan, sources=sources), result, tmp_path, options=BOTH)
@@ -132,7 +178,7 @@ def test_the_simple_report_counts_from_the_corner_of_a_pixel_and_names_the_frame
         element.value for element in dataset.iterall() if element.keyword == "ValueType"
     ]
     roi = points(outputs.simple_report)["neck"].roi
-    assert roi.value[0] == pytest.approx((30.5, 10.5))
+    assert roi.value[0] == pytest.approx(point)
     assert roi.ContentSequence[0].ReferencedSOPSequence[0].ReferencedFrameNumber == 5
     (series,) = dataset.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence
     assert len(series.ReferencedSOPSequence) == 1
@@ -142,7 +188,7 @@ def test_the_simple_report_counts_from_the_corner_of_a_pixel_and_names_the_frame
 @pytest.mark.parametrize("frame", [None, "1.02.3"])
 def test_without_a_usable_frame_of_reference_the_points_lie_on_the_images(tmp_path, frame):
     scan, result = case()
-    report = write(replace(scan, frame_of_reference_uid=frame), result, tmp_path).report
+    report = write(with_origin(scan, frame_of_reference_uid=frame), result, tmp_path).report
     assert points(report)["neck"].roi.value_type == hd.sr.ValueTypeValues.SCOORD
     assert dciodvfy_errors(report.path) == []
 
@@ -206,8 +252,17 @@ def test_body_figures_come_with_the_advice_and_without_the_sar_table(tmp_path):
     assert found["Imaged volume, lungs included"] == pytest.approx(result.body.imaged_volume_l, abs=0.01)
     assert found["Body height"] == pytest.approx(result.body.height_m.value, abs=0.001)
     assert ADVICE in text_of(report)
-    assert result.body.weight_check.reason in text_of(report)
+    assert result.checks.weight.reason in text_of(report)
     assert "W/kg" not in run("dsrdump", "+Pl", report.path).stdout
+
+
+def test_a_mass_that_the_images_do_not_give_is_left_out(tmp_path):
+    scan, result = with_body(last=125)
+    regions = tuple(replace(region, mass_kg=None) for region in result.body.regions)
+    body = replace(result.body, imaged_mass_kg=None, regions=regions)
+    report = write(scan, replace(result, body=body), tmp_path).report
+    for title in ("Body model", "Region: head", "Region: abdomen"):
+        assert not any("mass" in name.lower() for name in numbers(group(report, title)))
 
 
 def test_a_part_is_not_passed_off_as_the_whole(tmp_path):

@@ -1,13 +1,16 @@
 import re
-from itertools import permutations
+import subprocess
+import sys
+from itertools import permutations, product
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from algorithms.positions import POSITIONS, entry_of, posture_of, turn
-from algorithms.result import Position, Result
-from dicom_io.writing import statement_of
-from tests.dicom_io.writing.cases import UNDETERMINED
+from algorithms.result import Position, Result, Verdict
+from dicom_io.writing import headline_of, statement_of
+from tests.dicom_io.writing.cases import UNDETERMINED, contradicting
 
 DIRECTIONS = {"L": (1, 0, 0), "P": (0, 1, 0), "H": (0, 0, 1)}
 SIDES = {"left": (1, 0, 0), "right": (-1, 0, 0), "back": (0, 1, 0), "front": (0, -1, 0)}
@@ -72,6 +75,54 @@ def test_half_a_mismatch_claims_only_what_holds_whatever_the_other_half():
                 assert (np.diag(turn(declared, actual)) != 1).sum() >= 2
                 assert "enter" not in found.action
     assert mismatches == 8 * (4 + 6)
+
+
+def test_a_position_that_is_only_ruled_out_claims_what_holds_in_all_that_remain():
+    rng = np.random.default_rng(0)
+    for declared, _ in product(POSITIONS, range(40)):
+        others = [position for position in POSITIONS if position != declared]
+        possible = rng.choice(others, rng.integers(1, 8), replace=False)
+        position = Position(declared, ruled_out=frozenset(POSITIONS) - set(possible))
+        found = statement_of(Result("located", None, position))
+        assert found.headline == "CHECK POSITION"
+        assert found.finding.startswith("The images rule out") and declared in found.finding
+        assert ("enter" in found.action) == (len(possible) == 1)
+        for (axis, side), actual in product(claims(found.swapped).items(), possible):
+            assert tuple(axis @ turn(declared, actual)) == side
+
+
+def test_the_headline_names_every_contradicted_check_and_a_match_means_none():
+    names = ("position", "body_part", "weight", "size")
+    for values in product(Verdict, repeat=4):
+        verdicts = dict(zip(names, values, strict=True))
+        headline, wrong = headline_of(verdicts), [n for n in names if verdicts[n] == "contradicted"]
+        assert headline.startswith("CHECK") == bool(wrong)
+        assert (headline == "POSITION MATCHES") == (values[0] == "confirmed" and not wrong)
+        if wrong:
+            assert re.split(", | and ", headline[6:].lower()) == [name.replace("_", " ") for name in wrong]
+
+
+@pytest.mark.parametrize(
+    ("entry", "headline", "first", "second"),
+    [
+        ("feet_first", "CHECK POSITION AND BODY PART", "but HFS was typed", "body_part is impossible"),
+        ("head_first", "CHECK BODY PART", "body_part is impossible", "as typed (HFS)"),
+        (None, "CHECK BODY PART", "body_part is impossible", "Supine is confirmed"),
+    ],
+)
+def test_the_finding_is_that_of_the_first_alarm_and_no_other_is_lost(entry, headline, first, second):
+    found = statement_of(
+        contradicting(Result("located", None, Position("HFS", entry, "supine")), "body_part")
+    )
+    assert found.headline == headline
+    assert first in found.finding and second in found.also[0]
+    assert "the right patient" in found.action
+    assert {found.finding, found.action, *found.also} <= set(found.sentences)
+
+
+def test_the_sentences_and_the_json_import_nothing_that_would_delay_an_alert():
+    code = "import sys, dicom_io.writing; sys.exit('highdicom' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3]).returncode == 0
 
 
 @pytest.mark.parametrize("position", POSITIONS)

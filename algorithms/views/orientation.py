@@ -23,17 +23,17 @@ _SCREEN: dict[Plane, tuple[tuple[int, int, int], tuple[int, int, int]]] = {
 class Orientation:
     axes: Floats  #: the body's left, back and head as columns; the header's where the images do not tell
     seen: tuple[bool, bool, bool]  #: which of the three the images tell
+    contradicted: bool = False  #: the header's axes are wrong, even if the images tell no others
 
     @classmethod
-    def of(cls, anatomy: Anatomy) -> "Orientation":
+    def of(cls, anatomy: Anatomy, contradicted: bool = False) -> "Orientation":
         head, back = anatomy.headward is not None, anatomy.backward is not None
-        return cls(
-            body_axes(anatomy.headward or 1, anatomy.backward or (0, 1, 0)), (head and back, back, head)
-        )
+        axes = body_axes(anatomy.headward or 1, anatomy.backward or (0, 1, 0))
+        return cls(axes, (head and back, back, head), contradicted)
 
     @property
     def as_in_header(self) -> bool:
-        return bool(np.allclose(self.axes, np.eye(3)))
+        return not self.contradicted and bool(np.allclose(self.axes, np.eye(3)))
 
     @property
     def note(self) -> str:

@@ -10,18 +10,23 @@ from pydicom.tag import Tag
 
 from dicom_io.reading import UnreadableError, load_scan
 from dicom_io.writing import Options
-from tests.dicom_io.writing.cases import STUDY, UNDETERMINED, case, dicom_paths, scan_of, write
+from tests.dicom_io.writing.cases import STUDY, UNDETERMINED, case, dicom_paths, scan_of, with_origin, write
 from tests.integration.tools import dciodvfy_errors, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydicom")  # the headers are invalid on purpose
 
 
+def raw_scan(raw, **attributes):
+    """A scan whose header holds `raw` undecoded, as one read from a file does."""
+    scan = scan_of(case()[0].slices[:1], **attributes)
+    elements = {Tag(k): RawDataElement(Tag(k), vr, len(v), v, 0, False, True) for k, (vr, v) in raw.items()}
+    return replace(scan, header=Dataset({**dict(scan.header.items()), **elements}))
+
+
 def written(folder, raw=None, **attributes):
     """The report and the summary for a source with these attributes."""
-    scan = scan_of(case()[0].slices[:1], **attributes)
-    for keyword, (vr, value) in (raw or {}).items():
-        scan.header[keyword] = RawDataElement(Tag(keyword), vr, len(value), value, 0, False, True)
-    return [pydicom.dcmread(path) for path in dicom_paths(write(scan, UNDETERMINED, folder))]
+    outputs = write(raw_scan(raw or {}, **attributes), UNDETERMINED, folder)
+    return [pydicom.dcmread(path) for path in dicom_paths(outputs)]
 
 
 def item(**attributes):
@@ -52,36 +57,57 @@ def test_results_are_filed_under_the_sources_patient_issuers_and_study(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("character_set", "name", "kept"),
+    ("character_set", "name"),
     [
-        ("ISO_IR 100", "Essai^Numéro", True),
-        ("ISO_IR 144", "Тест^Случай" + "ж" * 40, True),  # too long in UTF-8 for a validator that counts bytes
-        ("ISO_IR 126", "Δοκιμή^Περίπτωση", True),
-        ("ISO_IR 127", "اختبار^حالة", True),
-        ("ISO_IR 138", "בדיקה^מקרה", True),
-        ("ISO_IR 166", "ทดสอบ^กรณี", True),
-        ("ISO_IR 192", "Test^Case=試験^症例", True),
-        ("GB18030", "Test^Case=测试^病例", True),
-        (["", "ISO 2022 IR 87"], "Test^Case=試験^症例=しけん^しょうれい", True),
-        (["ISO 2022 IR 13", "ISO 2022 IR 87"], "ﾃｽﾄ^ｹｰｽ=試験^症例", True),
-        (["", "ISO 2022 IR 149"], "Test^Case=시험^사례", True),
-        (["", "ISO 2022 IR 87"], "Test\u3000Case", True),
-        (["", "ISO 2022 IR 87"], "ﾃｽﾄ^ｹｰｽ", False),
-        (["GB18030", "ISO_IR 192"], "测试^病例", False),
-        ("GBK", "测试^病例", False),
-        ("ISO_IR 13", "ﾃｽﾄ^ｹｰｽ", False),
-        ("ISO_IR 100", "試験^症例", False),
-        (None, "Essai^Numéro", False),
+        ("ISO_IR 100", "Essai^Numéro"),
+        ("ISO_IR 144", "Тест^Случай" + "ж" * 40),  # too long in UTF-8 for a validator that counts bytes
+        ("ISO_IR 127", "اختبار^حالة"),
+        ("ISO_IR 166", "ทดสอบ^กรณี"),
+        ("ISO_IR 192", "Test^Case=試験^症例"),
+        ("GB18030", "Test^Case=测试^病例"),
+        (["", "ISO 2022 IR 87"], "Test^Case=試験^症例=しけん^しょうれい"),
+        (["ISO 2022 IR 13", "ISO 2022 IR 87"], "ﾃｽﾄ^ｹｰｽ=試験^症例"),
+        (["", "ISO 2022 IR 149"], "Test^Case=시험^사례"),
     ],
 )
-def test_a_name_in_any_script_arrives_whole(tmp_path, character_set, name, kept):
+def test_a_name_given_as_text_arrives_whole_and_valid(tmp_path, character_set, name):
     report, summary = written(tmp_path, SpecificCharacterSet=character_set, PatientName=name)
     for dataset in (report, summary):
-        assert str(dataset.PatientName) == name
-        assert dataset.SpecificCharacterSet == (character_set if kept else "ISO_IR 192")
+        assert (str(dataset.PatientName), dataset.SpecificCharacterSet) == (name, character_set)
         assert dciodvfy_errors(dataset.filename) == []
     if "ISO 2022 IR 87" not in report.SpecificCharacterSet:  # dcmtk cannot convert it, nor the source
         assert name in run("dsrdump", "+U8", report.filename, encoding="utf-8").stdout
+
+
+@pytest.mark.parametrize(
+    ("character_set", "text"),
+    [
+        (b"ISO_IR 203", "Šimon^Œuvre".encode("iso8859_15")),
+        (b"\\ISO 2022 IR 58", "Zhang^San=\x1b$)A张^\x1b$)A三".encode("gb2312")),
+        (b"ISO 2022 IR 87", "Test=試験".encode("iso2022_jp")),
+        (b"ISO 2022 IR 149", "\x1b$)C시험".encode("euc_kr")),
+        (b"GB18030\\ISO IR 192", "测试^病例".encode("gb18030")),
+        (b"GBK", b"\x81\\^\xca\xd4"),  # the first character ends in the byte of a backslash
+        (b"ISO_IR 13", "ﾃｽﾄ^ｹｰｽ".encode("shift_jis")),
+        (b"ISO_IR 192", "Numéro".encode("latin-1")),  # no UTF-8
+        (b"", "Essai^Numéro".encode()),
+        (b"UNKNOWN", b"\xff\xfe"),
+        (b"", b"Test^Case^^^"),
+    ],
+)
+def test_names_and_ids_keep_their_bytes_and_character_set(tmp_path, character_set, text):
+    fields = {"PatientName": "PN", "PatientID": "LO", "IssuerOfPatientID": "LO", "AccessionNumber": "SH"}
+    padded = text + b" " * (len(text) % 2)
+    raw = {keyword: (vr, padded) for keyword, vr in (fields | {"StudyDescription": "LO"}).items()}
+    scan = raw_scan({**raw, "SpecificCharacterSet": ("CS", character_set)})
+    with warnings.catch_warnings(action="error"):
+        outputs = write(scan, UNDETERMINED, tmp_path)
+    for path in dicom_paths(outputs):
+        dataset = pydicom.dcmread(path)
+        assert [dataset.get_item(keyword).value for keyword in raw] == [padded] * len(raw)
+        assert dataset.get_item("SeriesDescription").value.startswith(b"POSITION NOT CHECKED - Scoutmark")
+        assert ("SpecificCharacterSet" in dataset) == bool(character_set)
+        assert character_set in path.read_bytes()[:600]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +140,7 @@ def test_an_invalid_value_is_mended_or_left_out(tmp_path, keyword, vr, value, ex
 
 
 def test_an_invalid_identifier_is_kept_since_the_pacs_files_by_it(tmp_path):
-    scan = replace(scan_of(case()[0].slices[:1], AccessionNumber="A" * 20), study_instance_uid="1.2.03")
+    scan = with_origin(scan_of(case()[0].slices[:1], AccessionNumber="A" * 20), study_instance_uid="1.2.03")
     for path in dicom_paths(write(scan, UNDETERMINED, tmp_path)):
         dataset = pydicom.dcmread(path)
         assert (dataset.StudyInstanceUID, dataset.AccessionNumber) == ("1.2.03", "A" * 20)
