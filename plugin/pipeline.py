@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from algorithms.analysis import analyse
 from algorithms.anatomy import Models
@@ -14,6 +14,7 @@ from dicom_io.reading.sorting import Sorting
 from dicom_io.reading.volumes import load_volume
 from dicom_io.scan import Origin, Scan
 from dicom_io.writing import Options, Outputs, Revision
+from dicom_io.writing import result_json as result_json
 
 if TYPE_CHECKING:
     import SimpleITK
@@ -87,11 +88,3 @@ def refusals(sorting: Sorting, paths: Sequence[Path]) -> list[Analysis]:
         Analysis(origin_of_input(file.path), Result("refused", f"{file.path or 'A data set'}: {file.cause}."))
         for file in sorting.refused
     ]
-
-
-def result_json(origin: Origin, result: Result) -> dict[str, Any]:
-    from dicom_io.writing.json_result import _json
-
-    return _json(
-        result, origin.study_instance_uid, origin.series_instance_uids, origin.frame_of_reference_uid
-    )

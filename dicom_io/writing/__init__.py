@@ -3,7 +3,6 @@
 What is named here is quick to import. `dicom_io.writing.outputs.write_outputs` writes the files.
 """
 
-from dicom_io.writing.digest import answer_digest
 from dicom_io.writing.files import (
     DEFAULT_OBJECTS,
     DicomFile,
@@ -11,12 +10,11 @@ from dicom_io.writing.files import (
     Options,
     Outputs,
     Picture,
-    is_chosen,
+    is_chosen
 )
 from dicom_io.writing.identity import Predecessor, Revision
 from dicom_io.writing.json_result import result_json
-from dicom_io.writing.outputs import write_outputs
-from dicom_io.writing.wording import Statement, headline_of, statement_of, verdict_of
+from dicom_io.writing.wording import Statement, headline_of, statement_of
 
 __all__ = [
     "DEFAULT_OBJECTS",
@@ -28,11 +26,8 @@ __all__ = [
     "Predecessor",
     "Revision",
     "Statement",
-    "answer_digest",
     "headline_of",
     "is_chosen",
     "result_json",
     "statement_of",
-    "verdict_of",
-    "write_outputs",
 ]

@@ -30,7 +30,6 @@ class Options:
     #: The pictures to write as Secondary Captures. The report and every PNG are always written.
     objects: frozenset[ObjectKind] = frozenset(ObjectKind) - {ObjectKind.SAR}
     simple_report: bool = False  #: also write the Comprehensive SR, for peers that refuse the 3D one
-    sar_capture: bool = False
     body_files: bool = False  #: write the body's surfaces, masks and SAR table
 
 

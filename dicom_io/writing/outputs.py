@@ -57,7 +57,7 @@ def write_outputs(
     series_uid, captures, pictures = generate_uid(None), [], []
     for number, (kind, drawing) in enumerate(_drawings(context), 1):
         pictures.append(Picture(_write_png(folder / f"{drawing.name}.png", drawing.image), drawing.title))
-        if scan.sources and (is_chosen(kind, options.objects) or options.sar_capture):
+        if scan.sources and is_chosen(kind, options.objects):
             picture = capture(context, drawing, series_uid, number)
             captures.append(_write_dicom(folder / f"{drawing.name}.dcm", picture, kind))
     thumbnail = _write_png(folder / "thumbnail.png", draw_thumbnail(context))

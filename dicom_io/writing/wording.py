@@ -128,7 +128,6 @@ def position_statement(result: Result) -> Statement:
     return Statement(headline, finding, "", "Check the position yourself, as usual.", reason)
 
 
-verdict_of = statement_of
 
 
 def _listed(*halves: Entry | Posture | None) -> str:

@@ -78,7 +78,7 @@ def test_a_capture_names_its_source_slice_and_has_no_geometry(everything):
 
 
 def test_the_node_knows_every_output_as_its_own(everything):
-    assert {read_object(path).facts.kind for path in dicom_paths(everything)} == {"own_output"}
+    assert {read_object(path).header.kind for path in dicom_paths(everything)} == {"own_output"}
 
 
 def test_by_default_the_sar_plot_is_no_capture_and_there_are_no_solver_files(tmp_path):

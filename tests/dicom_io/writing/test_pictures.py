@@ -84,10 +84,10 @@ def test_a_mismatch_stands_out_in_grey():
     assert banner(*case(actual="HFP")) > 1.7 * max(banner(*case()), banner(case()[0], UNDETERMINED))
 
 
-def test_every_picture_shows_revision_time_and_image_count_and_the_advice(tmp_path, lettering):
+def test_every_picture_shows_revision_time_and_image_count(tmp_path, lettering):
     revision = Revision(3, datetime(2026, 3, 4, 5, 6, 7), 360)
     outputs = write(*with_body(weight_kg=40), tmp_path, revision=revision)
-    for words in ("Revision 3, 2026-03-04 05:06:07, 360 images", "Advisory, not for diagnosis", ADVICE):
+    for words in ("Revision 3, 2026-03-04 05:06:07, 360 images", "Advisory, not for diagnosis"):
         assert " ".join(lettering).count(words) == len(outputs.pictures) == 11
 
 
@@ -124,7 +124,7 @@ def test_a_caption_names_only_the_outlines_that_are_drawn(lettering):
     for number, caption in ((3, "the body (thin) and the lungs (thick)."), (5, "the body (thin).")):
         lettering.clear()
         draw_landmark(context, result.anatomy.landmarks[number], context.landmark_slices[number])
-        assert f"Outlined: {caption}" in lettering
+        assert {f"Outlined: {caption}", ADVICE} <= set(lettering)
 
 
 def test_the_lungs_are_outlined_where_they_are(tmp_path):
