@@ -40,18 +40,13 @@ class Run:
         """How much of the body had arrived at the first alarm."""
         alarms = [a.travelled_mm for a in self.answers if a.verdict is Verdict.CONTRADICTED]
         alarms += [self.answers[-1].travelled_mm] * self.final_alarm
-        air_mm = self.scan.travel_to_mm("head_top" if self.head_first else "foot_end") or 0.0
-        return min(alarms, default=np.inf) - air_mm
-
-    @property
-    def head_first(self) -> bool:
-        return entry_of(self.scan.actual) == "head_first"
+        return min(alarms, default=np.inf) - self.scan.air_mm
 
     @property
     def neck_warning_mm(self) -> float | None:
         """How far ahead the neck lay at the warning. None where no neck arrives from below."""
         neck_mm = self.scan.travel_to_mm("neck")
-        if self.head_first or neck_mm is None:
+        if self.scan.head_first or neck_mm is None:
             return None
         return neck_mm - min((a.travelled_mm for a in self.answers if a.neck_ahead), default=np.inf)
 
@@ -62,7 +57,7 @@ class Run:
         return any(
             answer.entry not in (None, entry)
             or answer.position.posture not in (None, posture)
-            or (answer.neck_ahead and self.head_first)
+            or (answer.neck_ahead and self.scan.head_first)
             for answer in self.answers
         )
 
@@ -79,16 +74,11 @@ def follow(scan: Prescan, models: Models) -> Run:
     return Run(scan, answers, seconds, final.position.verdict is Verdict.CONTRADICTED)
 
 
-def swapped(position: str) -> str:
-    """The same posture, with the other end of the body first."""
-    return {"HF": "FF", "FF": "HF"}[position[:2]] + position[2:]
-
-
 def column(scans: Iterable[Prescan], models: Models) -> dict[str, str]:
     right, wrong = [], []
     for scan in scans:
         right.append(follow(scan.typed_as(scan.actual), models))
-        wrong.append(follow(scan.typed_as(swapped(scan.actual)), models))
+        wrong.append(follow(scan.typed_as(scan.swapped), models))
     runs = right + wrong
     warnings_mm = [mm for run in runs if (mm := run.neck_warning_mm) is not None]
     table_s = sum(run.answers[-1].travelled_mm for run in runs) / TABLE_MM_PER_S

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from algorithms.geometry import Slice, vector
-from algorithms.positions import POSITIONS, turn
+from algorithms.positions import POSITIONS, entry_of, turn
 from algorithms.simulation.figure import random_build
 from algorithms.simulation.patient import simulated_scan
 from algorithms.simulation.tissues import CONTRASTS
@@ -27,6 +27,20 @@ class Prescan:
     declared: str
     slices: Sequence[Slice]
     levels_z_mm: Mapping[str, float]
+
+    @property
+    def head_first(self) -> bool:
+        return entry_of(self.actual) == "head_first"
+
+    @property
+    def swapped(self) -> str:
+        """The position with the same posture, and the other end of the body first."""
+        return ("FF" if self.head_first else "HF") + self.actual[2:]
+
+    @property
+    def air_mm(self) -> float:
+        """How far the table moves before the body arrives."""
+        return self.travel_to_mm("head_top" if self.head_first else "foot_end") or 0.0
 
     def typed_as(self, declared: str) -> "Prescan":
         """The same patient in the same position, with the coordinates that another entry gives."""
