@@ -30,7 +30,8 @@ class _Adapter(HTTPAdapter):
         """Leave trust to the context, to which requests would add authorities of its own."""
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:  # type: ignore[override]
-        return super().send(request, **options | {"timeout": self._timeout})
+        options["timeout"] = self._timeout
+        return super().send(request, **options)
 
 
 class Session(requests.Session):

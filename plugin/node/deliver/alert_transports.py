@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 
 from plugin.config import ClientTls, ConfigError, is_loopback
@@ -20,7 +20,7 @@ _ABOUT_THE_ALERT = (400, 413, 415, 422)
 
 @dataclass(frozen=True)
 class AlertMessage:
-    payload: Mapping[str, object]  #: what a webhook gets as JSON
+    payload: Mapping[str, Any]  #: what a webhook gets as JSON
     title: str  #: with `text`, what people get by mail or chat
     text: str
 

@@ -24,7 +24,7 @@ class StoreSender:
         self, destination: Destination, ae_title: str, key: str, classes: Sequence[str] = RESULT_CLASSES
     ) -> None:
         self._destination, self._ae_title = destination, ae_title
-        self._tls = destination.tls and client_context(destination.tls, f"{key}.tls")
+        self._tls = client_context(destination.tls, f"{key}.tls") if destination.tls else None
         self._compression = Compression()
         self._contexts = [build_context(each, list(PLAIN_SYNTAXES)) for each in (*classes, Verification)]
         if PICTURE in classes:  # in contexts of their own, so that the plain one is always there too

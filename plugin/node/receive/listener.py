@@ -152,10 +152,12 @@ class Listener:
             with contextlib.suppress(OSError):
                 writer.write(protocol.ABORT_PDU)
         if proposal or detail:  # a bare TCP probe is no association
-            titles = (proposal.calling_ae_title, proposal.called_ae_title) if proposal else (None, None)
+            calling, called = (
+                (proposal.calling_ae_title, proposal.called_ae_title) if proposal else (None, None)
+            )
             objects = association.objects if association else {}
             detail = detail or (association.last_refusal if association else None)
-            self._ended_visit(Visit(peer[0], *titles, ending, objects, detail))
+            self._ended_visit(Visit(peer[0], calling, called, ending, objects, detail))
 
     async def _read_request(self, channel: Channel, writer: asyncio.StreamWriter) -> Proposal:
         within_s = min(REQUEST_S, self._limits.idle_s)

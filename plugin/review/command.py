@@ -1,0 +1,60 @@
+"""The options of `scoutmark review`. It imports what it needs when it runs, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plugin.node.commands import ConfigFile, configured, fail
+
+
+def review(
+    first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first day, as 2026-01-31.")],
+    last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last day.")],
+    config: ConfigFile = None,
+    pacs: Annotated[
+        str | None,
+        typer.Option(
+            "--pacs",
+            metavar="PACS",
+            help="TITLE@HOST:PORT, a DICOMweb URL, or a destination's name. By default the only destination.",
+        ),
+    ] = None,
+    ae_title: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="Call the PACS as this, not as the node.")
+    ] = None,
+    move_to: Annotated[
+        str | None,
+        typer.Option(metavar="TITLE@HOST:PORT", help="Use C-MOVE in place of C-GET, and listen here."),
+    ] = None,
+    rate: Annotated[float, typer.Option(metavar="N", min=0.1, help="At most so many studies a minute.")] = 60,
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Keep the localizers here, for `train adapt`."),
+    ] = None,
+    state: Annotated[
+        Path, typer.Option(metavar="DIR", file_okay=False, help="Where it notes how far it has come.")
+    ] = Path("scoutmark-review"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
+) -> None:
+    """Count past exams as `report` does, by fetching their localizers from the PACS. It sends nothing."""
+    from plugin.review.running import Order, run_review
+    from plugin.trial import formats
+    from plugin.trial.table import Period, parse_day, tabulate
+
+    if as_json and as_csv:
+        fail("Choose --json or --csv, not both.", 2)
+    try:
+        days = parse_day(first), parse_day(last)
+        period = Period(*days)
+    except ValueError as error:
+        fail(str(error), 2)
+    with configured(config) as settings:
+        try:
+            tally = run_review(settings, Order(*days, pacs, ae_title, move_to, rate, keep, state))
+        except KeyboardInterrupt:
+            fail("Stopped. Run the same command again to go on.", 130)
+    show = formats.as_json if as_json else formats.as_csv if as_csv else formats.as_text
+    typer.echo(show(tabulate(tally.exams, period)), nl=False)
+    raise typer.Exit(0 if tally.is_whole else 1)

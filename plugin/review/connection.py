@@ -1,0 +1,53 @@
+"""A review's one connection to the PACS, which is opened again after a fault."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from typing import TypeVar
+
+from plugin.node.deliver.replies import NoAnswer, Unavailable
+from plugin.review.archive import Archive, NotServed
+
+PAUSES_S = (0.0, 2.0, 10.0)  # before each new try; the first is for a PACS that closed an idle connection
+
+_Answer = TypeVar("_Answer")
+
+
+class Connection:
+    def __init__(
+        self,
+        open_archive: Callable[[], AbstractContextManager[Archive]],
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        """Connect at once, so that a wrong address or password is told at once, as Unavailable."""
+        self._open_archive, self._sleep = open_archive, sleep
+        self._opened = ExitStack()
+        self._archive: Archive | None = self._opened.enter_context(open_archive())
+        self._has_answered = False
+
+    def ask(self, request: Callable[[Archive], _Answer]) -> _Answer:
+        """Run a request, and again after a pause while the PACS is unavailable.
+
+        Raises NotServed if the PACS breaks off over this request each time, and else Unavailable.
+        """
+        pauses_s = iter(PAUSES_S)
+        while True:
+            try:
+                self._archive = self._archive or self._opened.enter_context(self._open_archive())
+                answer = request(self._archive)
+            except Unavailable as error:
+                self.close(error)
+                pause_s = next(pauses_s, None)
+                if pause_s is None and isinstance(error, NoAnswer):
+                    raise NotServed(str(error)) from None
+                if pause_s is None or not (self._has_answered or error.retry_after_s):
+                    raise
+                self._sleep(max(pause_s, error.retry_after_s or 0.0))
+            else:
+                self._has_answered = True
+                return answer
+
+    def close(self, cause: BaseException | None = None) -> None:
+        """Release the connection, or abort it if there is a cause."""
+        self._archive = None
+        self._opened.__exit__(type(cause) if cause else None, cause, None)
