@@ -56,7 +56,9 @@ def run(script: str, *arguments: object, rounds: int) -> Cost:
         printed = subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}).split()
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         processor_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        costs.append((processor_s, time.perf_counter() - start, int(printed[-1]) * 1024 / 1e6 if printed else 0))
+        costs.append(
+            (processor_s, time.perf_counter() - start, int(printed[-1]) * 1024 / 1e6 if printed else 0)
+        )
     return Cost(*map(median, zip(*costs, strict=True)))
 
 

@@ -1,7 +1,7 @@
 """DICOM files to scans, in two steps: headers, which group the images; then one group's pixels."""
 
 from dicom_io.reading.codecs import CODECS
-from dicom_io.reading.grouping import context_key, group_scans
+from dicom_io.reading.grouping import group_scans
 from dicom_io.reading.header import ImageHeader
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.loading import load_scan, origin_of
@@ -10,29 +10,23 @@ from dicom_io.reading.localizers import (
     Sign,
     Skip,
     classify_exam,
-    localizer_sign,
     may_count,
     may_count_by_sample,
 )
 from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_header, read_object
 
-Facts = ImageHeader
-
 __all__ = [
     "CODECS",
     "MR_IMAGE_CLASSES",
     "DicomObject",
-    "Facts",
     "ImageHeader",
     "LocalizerRule",
     "Sign",
     "Skip",
     "UnreadableError",
     "classify_exam",
-    "context_key",
     "group_scans",
     "load_scan",
-    "localizer_sign",
     "may_count",
     "may_count_by_sample",
     "origin_of",

@@ -29,11 +29,6 @@ class _Series:
     time_s: tuple[float, float] | None  #: of the first and last image
 
 
-def context_key(image: ImageHeader) -> tuple[str, str, str, str]:
-    """What the images of one scan share, but for the exceptions that `group_scans` makes."""
-    return image.patient_key, image.study_instance_uid, image.frame_of_reference_uid, image.patient_position
-
-
 def split_series(images: Sequence[ImageHeader]) -> list[list[int]]:
     """The MR images of each series, as indices.
 

@@ -281,25 +281,3 @@ def _made_from(reformat: _Series, scout: _Series) -> bool:
     one, other = scout.first, reformat.first
     follows = 0 < (other.series_number or 0) - (one.series_number or 0) <= 3
     return follows and one.acquired_at is not None and one.acquired_at == other.acquired_at
-
-
-def localizer_sign(images: Sequence[ImageHeader], rule: LocalizerRule) -> str | None:
-    """Which sign the images of one series or scan show: "name", "planes", "pixels", or None."""
-    texts = {
-        text for image in images for text in (image.series_description, image.protocol_name, image.image_type)
-    }
-    text = "\n".join(texts).casefold()
-    words = "".join(c if c.isalnum() else " " for c in text).split()
-    words += [word.strip("0123456789") for word in words]
-    if any(name in (words if len(name) <= 3 else text) for name in map(str.casefold, rule.names)):
-        return "name"
-    if rule.several_planes and len({plane for image in images for plane in image.planes}) > 1:
-        return "planes"
-    if rule.coarse_pixel_mm and any(_old_coarseness_mm(image) >= rule.coarse_pixel_mm for image in images):
-        return "pixels"
-    return None
-
-
-def _old_coarseness_mm(image: ImageHeader) -> float:
-    thickness = image.thickness_mm or 0.0
-    return max(image.pixel_mm or 0.0, thickness / 4 if thickness < PROJECTION_MM else 0.0)

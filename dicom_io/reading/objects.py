@@ -4,7 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from pydicom import Dataset, FileDataset, config, uid
 
@@ -37,14 +37,6 @@ class DicomObject:
         if isinstance(self.source, Path):
             return str(self.source)
         return f"Image {self.header.instance_number or '?'} of series {self.header.series_number or '?'}"
-
-    @property
-    def facts(self) -> ImageHeader:
-        return self.header
-
-    @property
-    def path(self) -> Any:
-        return self.source
 
 
 def read_header(source: Readable) -> ImageHeader:

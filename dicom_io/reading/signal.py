@@ -17,7 +17,8 @@ MAX_SIGNAL = 1e15  # its square, summed over a scan, still fits float32
 PADDING_GAP = 0.1  # of the range: noise leaves no such gap above the lowest value, and padding does
 NEGATIVE_AIR = 0.1  # of the pixels: interpolation makes far fewer negative, and air is more of any image
 FULL_DETAIL_PIXELS = 2**24  # 64 MB as float32; every localizer of a few planes is smaller
-COARSEST_MM = 3.0  # a stack is analysed at this size, so merging up to it loses nothing
+REDUCED_PIXELS = 2**23  # the analysis of a stack needs about 20 bytes for each
+COARSEST_MM = 4.0  # the voxel size of the bodies on which the models were trained and measured
 
 
 def to_signal(stored: NDArray[Any], frame: Frame, layout: Layout) -> Floats:
@@ -40,9 +41,10 @@ def to_signal(stored: NDArray[Any], frame: Frame, layout: Layout) -> Floats:
 
 def reduced(image: Slice, scan_pixels: int) -> Slice:
     """A slice of a large scan with its pixels merged, so that the whole scan fits into memory."""
-    width = math.ceil(math.sqrt(scan_pixels / FULL_DETAIL_PIXELS))
-    pixel_mm = min((width + 0.5) * min(image.spacing_mm), COARSEST_MM)
-    return coarsened(image, pixel_mm) if width > 1 else image
+    if scan_pixels <= FULL_DETAIL_PIXELS:
+        return image
+    width = math.ceil(math.sqrt(scan_pixels / REDUCED_PIXELS))
+    return coarsened(image, min((width + 0.5) * min(image.spacing_mm), COARSEST_MM))
 
 
 def swings_about_zero(frames: Sequence[Floats]) -> bool:

@@ -250,6 +250,7 @@ def test_burned_in_annotation_and_earlier_lossy_compression_are_noted():
 
 def test_a_large_scan_is_coarsened_in_its_true_place(tmp_path, monkeypatch):
     monkeypatch.setattr("dicom_io.reading.signal.FULL_DETAIL_PIXELS", 2000)
+    monkeypatch.setattr("dicom_io.reading.signal.REDUCED_PIXELS", 2000)
     scan = load(classic(PixelSpacing=[1, 2], ScanOptions="FS"), tmp_path)
     found, fine = scan.slices[0], slices()[0]
     assert (scan.sources[0].merged, found.spacing_mm, found.origin_mm) == ((2, 1), (2, 2), (-9, 4.5, 0))
