@@ -10,7 +10,7 @@ from dicom_io.writing.files import (
     Options,
     Outputs,
     Picture,
-    is_chosen
+    is_chosen,
 )
 from dicom_io.writing.identity import Predecessor, Revision
 from dicom_io.writing.json_result import result_json

@@ -31,8 +31,6 @@ class OutputContext:
     def statement(self) -> Statement:
         return statement_of(self.result)
 
-    verdict = property(lambda self: self.statement)
-
     @cached_property
     def orientation(self) -> Orientation:
         return Orientation.of(self.result.anatomy, bool(self.result.position.mismatch))

@@ -128,8 +128,6 @@ def position_statement(result: Result) -> Statement:
     return Statement(headline, finding, "", "Check the position yourself, as usual.", reason)
 
 
-
-
 def _listed(*halves: Entry | Posture | None) -> str:
     return ", ".join(POSITION_WORDS[half] for half in halves if half)
 
@@ -190,11 +188,6 @@ def body_words(body: Body) -> list[tuple[str, str]]:
     if body.mass_kg:
         figures.append(("Whole-body mass", _interval(body.mass_kg, 0, "kg")))
     return figures
-
-
-def contradictions(body: Body | None) -> list[str]:
-    checks = (body.weight_check, body.size_check) if body else ()
-    return [check.reason for check in checks if check.verdict == "contradicted" and check.reason]
 
 
 def _interval(estimate: Estimate, decimals: int, unit: str) -> str:

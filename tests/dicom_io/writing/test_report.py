@@ -122,7 +122,9 @@ def test_an_arm_and_the_reason_for_no_body_model_are_reported(tmp_path):
 def ohif_labels(file):
     """The first line of each label that OHIF 3.12 draws. It fails where OHIF shows a black viewport."""
     labels = []
-    (measurements,) = hd.sr.utils.find_content_items(hd.sr.srread(file.path), standard.DCM.ImagingMeasurements)
+    (measurements,) = hd.sr.utils.find_content_items(
+        hd.sr.srread(file.path), standard.DCM.ImagingMeasurements
+    )
     for found in hd.sr.utils.find_content_items(measurements, standard.DCM.MeasurementGroup):
         items = found.ContentSequence
         figures = [item for item in items if item.ValueType == "NUM"]

@@ -1,3 +1,0 @@
-from dicom_io.writing.context import OutputContext
-
-Edition = OutputContext
