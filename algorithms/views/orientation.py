@@ -40,8 +40,10 @@ class Orientation:
         """What a reader must know about the letters."""
         if self.as_in_header:
             return "" if all(self.seen) else "A letter with ? is as typed: the images do not confirm it."
+        if not any(self.seen):
+            return "The letters on the source images are wrong, and the right ones are not known."
         note = "The letters follow the anatomy, and differ from those on the source images."
-        return note if all(self.seen) else f"{note} ? marks a side that is not known."
+        return note if all(self.seen) else f"{note} A ? marks a side that is not known."
 
     def plane_of(self, normal: ArrayLike) -> Plane:
         return PLANES[int(np.abs(np.asarray(normal) @ self.axes).argmax())]
