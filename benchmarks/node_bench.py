@@ -1,8 +1,9 @@
 """What the node's benchmarks share: pre-scans on disk, and a node in front of dcmtk's storescp."""
 
+import json
 import os
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
@@ -11,10 +12,11 @@ from pathlib import Path
 from pydicom.uid import generate_uid
 
 from algorithms.simulation.patient import simulated_scan
-from dicom_io.simulated import mr_datasets
+from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.config import load_config
-from plugin.node.records import Records
+from plugin.node.store import Store
 from tests.integration.harness import Served, destination_text, usage
+from tests.integration.peers import web_server
 from tests.integration.tools import run, storescp, wait_until
 
 SLICES = 360
@@ -42,24 +44,32 @@ def _template(count):
 
 
 @dataclass(frozen=True)
-class Prescan:
-    study_uid: str  #: image n has this UID with ".n" after it
+class Scan:
+    accession_number: str
     paths: list[Path]
-
-    @property
-    def accession_number(self):
-        return self.study_uid[-12:]
 
 
 def write_prescan(folder, count=SLICES):
     study = generate_uid(None).ljust(len(PLACEHOLDER), "0")[: len(PLACEHOLDER)]
     folder = folder / study
     folder.mkdir(parents=True)
-    scan = Prescan(study, [folder / f"{number}.dcm" for number in range(1, count + 1)])
+    scan = Scan(study[-12:], [folder / f"{number}.dcm" for number in range(1, count + 1)])
     for path, data in zip(scan.paths, _template(count), strict=True):
         data = data.replace(PLACEHOLDER.encode(), study.encode())
         path.write_bytes(data.replace(b"#" * 12, scan.accession_number.encode(), 1))
     return scan
+
+
+@cache
+def _three_planes(declared):
+    return simulated_scan("three_plane", actual="HFS", declared=declared, centre="neck").slices
+
+
+def write_three_planes(folder, declared="HFS"):
+    """A localizer of a simulated patient who lies head first and supine."""
+    number = generate_uid(None)[-12:]
+    datasets = mr_datasets(_three_planes(declared), declared, AccessionNumber=number)
+    return Scan(number, save_datasets(datasets, folder / number))
 
 
 def send(port, scan, environment=None):
@@ -73,18 +83,27 @@ def send(port, scan, environment=None):
 @dataclass(frozen=True)
 class Bench:
     node: Served
-    records: Records
+    store: Store
     pacs: Path
+    hooks: list  #: each alert's time of arrival and JSON
 
     def await_result(self, scan):
         """When the last object of the scan's result arrived, in seconds since 1970."""
 
         def delivered():
-            found = self.records.scans(accession_number=scan.accession_number, delivery="delivered")
-            return found and found[0].image_count == len(scan.paths)
+            found = self.store.listing.exams(accession_number=scan.accession_number, delivery="delivered")
+            return found and found[0].scan.image_count == len(scan.paths)
 
         wait_until(delivered, "the result")
         return max(path.stat().st_mtime for path in self.pacs.iterdir())
+
+    def await_idle(self):
+        """Wait until the node has analysed, exported and delivered everything."""
+        wait_until(lambda: not self.store.listing.exams_in_progress(), "the analyses", 600)
+        wait_until(lambda: not self.store.deliveries.queues()[0].pending, "the outbox", 600)
+
+    def alerts_for(self, scan):
+        return [at for at, alert in self.hooks if alert["accession"] == scan.accession_number]
 
     def memory_mb(self):
         """Of the node, and of its worker."""
@@ -97,14 +116,29 @@ class Bench:
 
 
 @contextmanager
+def webhook():
+    """Yields the text of an `[[alerts]]` table, and the list of what its address is sent."""
+    hooks = []
+
+    def answer(request):
+        hooks.append((time.time(), json.loads(request.body)))
+        return 200, "", {}
+
+    with web_server(answer) as (url, _):
+        yield f'[[alerts]]\nurl = "{url}/hook"\n', hooks
+
+
+@contextmanager
 def warm_bench(folder):
     """A node with default settings that has already answered one scan."""
     with (
-        storescp(folder / "pacs") as port,
-        Served(folder / "node", destination_text(port)) as node,
-        closing(Records(load_config(node.config))) as records,
+        storescp(folder / "pacs", "+xa") as port,
+        webhook() as (alerts_text, hooks),
+        Served(folder / "node", destination_text(port) + alerts_text) as node,
+        Store(load_config(node.config)) as store,
     ):
-        bench, scan = Bench(node, records, folder / "pacs"), write_prescan(folder)
+        bench, scan = Bench(node, store, folder / "pacs", hooks), write_prescan(folder)
         send(node.port, scan)
         bench.await_result(scan)
+        bench.await_idle()
         yield bench

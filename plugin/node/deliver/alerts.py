@@ -18,7 +18,7 @@ LATE_S = 10.0  # after the image; `cleared` waits for up to 6.5 s of quiet
 LATE_ENOUGH_FOR_MINUTES_S = 120.0
 
 
-def message_for(notice: Notice, now: float, page_url: str | None) -> AlertMessage:
+def message_for(alert_id: int, notice: Notice, now: float, page_url: str | None) -> AlertMessage:
     delay_s, sentences = max(0.0, now - notice.at), list(notice.sentences)
     if late := delay_s > LATE_S:
         ago = (
@@ -27,6 +27,7 @@ def message_for(notice: Notice, now: float, page_url: str | None) -> AlertMessag
         sentences.insert(0, f"This alert is late: the images came {ago} ago.")
     details = {
         "event": notice.event,
+        "id": alert_id,
         "time": _iso(notice.at),
         "scanner": notice.scanner,
         "accession": notice.accession_number,
@@ -82,7 +83,7 @@ class AlertOutbox:
         if not (due := self._alerts.due(self.name)):
             return POLL_S
         alert_id, notice = due
-        reply = self.sender.send(message_for(notice, self.clock(), self.page_url))
+        reply = self.sender.send(message_for(alert_id, notice, self.clock(), self.page_url))
         if reply.disposition is Disposition.DELIVERED:
             outcome, attempt = "delivered", Attempt(delivered=True)
         elif reply.disposition is Disposition.REFUSED:  # it must not hold up the next one for ever
