@@ -33,7 +33,7 @@ SCANS = (
 def main():
     models = load_models()
     for kind, actual, weight_kg, names in SCANS:
-        typed = {"PatientWeight": weight_kg, "PatientSize": 1.75, "PatientAge": "045Y"}
+        typed = {"PatientWeight": weight_kg, "PatientSize": 1.7, "PatientAge": "045Y"}
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             datasets = mr_datasets(simulated_scan(kind, actual=actual).slices, **typed)

@@ -50,7 +50,7 @@ class Style:
 
     @property
     def space(self) -> float:
-        return 0.3 * self.size  # the font's own space lets words run together
+        return self.size / 3  # the font's own space lets words run together
 
     def width(self, text: str) -> float:
         return sum(_font(self.size).getlength(word) + self.space for word in _words(text)) - self.space
