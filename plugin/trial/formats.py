@@ -12,7 +12,8 @@ from plugin.trial.table import Counts, Period, Row, Trial, TrialExam
 
 NOT_GIVEN = "not given"
 COUNT_TITLES = ("Exams", "Confirmed", "Contradicted", "Unchecked", "True", "False", "Unmarked")
-MARK_WORDS = {True: "true", False: "false", None: "unmarked"}
+MARKS = {"true": True, "false": False, "unmarked": None}
+_MARK_WORDS = {mark: word for word, mark in MARKS.items()}
 _CSV_COLUMNS = (
     *("record", "scanner", "body_part"),
     *(field.name for field in fields(Counts)),
@@ -38,7 +39,7 @@ def as_text(trial: Trial) -> str:
                 exam.scanner,
                 exam.body_part,
                 exam.accession,
-                MARK_WORDS[exam.mark],
+                _MARK_WORDS[exam.mark],
                 exam.alarm,
             )
             for exam in trial.alarms
@@ -61,7 +62,7 @@ def as_json(trial: Trial) -> str:
 def as_csv(trial: Trial) -> str:
     """One table: the counts, then the alarms, told apart by the column `record`. No cell is a formula."""
     records = [{"record": "counts", **_row(row)} for row in trial.rows]
-    records += [{"record": "alarm", **_alarm(exam), "mark": MARK_WORDS[exam.mark]} for exam in trial.alarms]
+    records += [{"record": "alarm", **_alarm(exam), "mark": _MARK_WORDS[exam.mark]} for exam in trial.alarms]
     file = io.StringIO()
     writer = csv.DictWriter(file, _CSV_COLUMNS)
     writer.writeheader()

@@ -85,6 +85,11 @@ def parse_day(text: str) -> date:
         raise ValueError(f"{text!a} is no date. Write it as year, month and day: 2026-01-31.") from None
 
 
+def parse_period(first: str | None, last: str | None) -> Period:
+    """A period from two dates, of which either may be left out. Raises ValueError with a sentence."""
+    return Period(parse_day(first) if first else None, parse_day(last) if last else None)
+
+
 def _alarms(exams: Sequence[TrialExam]) -> list[TrialExam]:
     return [exam for exam in exams if exam.verdict == Verdict.CONTRADICTED]
 

@@ -1,4 +1,4 @@
-"""The node's page: recent scans, each scan's results, the queues, health and metrics."""
+"""The node's page: the control room, exams, the trial report, the queues, health and metrics."""
 
 from plugin.web.server import WebServer, start
 

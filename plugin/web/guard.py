@@ -12,6 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from plugin.config import Web, is_loopback
+from plugin.node.audit import Audit
 
 WRONG_PASSWORD_S = 0.5  # every attempt from that address waits its turn behind this
 HEADERS = {
@@ -28,8 +29,8 @@ HEADERS = {
 class Guard:
     """Checks the Host header, the origin and the password, and sets `request.state.authorised`."""
 
-    def __init__(self, app: ASGIApp, settings: Web) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, settings: Web, audit: Audit) -> None:
+        self._app, self._audit = app, audit
         names = {settings.host, "localhost", *settings.allowed_hosts}
         if not is_loopback(settings.host):
             names.add(socket.gethostname())
@@ -57,7 +58,10 @@ class Guard:
         scope.setdefault("state", {})["authorised"] = authorised
         if not authorised and scope["path"] != "/healthz":
             challenge = {"WWW-Authenticate": 'Basic realm="Scoutmark", charset="UTF-8"'}
-            return PlainTextResponse("This page needs its password, with any user name.", 401, challenge)
+            wrong = "That password is wrong. " if "authorization" in headers else ""
+            return PlainTextResponse(
+                f"{wrong}This page needs its password, with any user name.", 401, challenge
+            )
         return None
 
     def _is_ours(self, host: str) -> bool:
@@ -80,12 +84,13 @@ class Guard:
         try:
             password = base64.b64decode(credentials).partition(b":")[2]
         except ValueError:
-            return False
+            password = b""  # never the right one
         while penalty := self._penalties.get(client):
             await asyncio.shield(penalty)
         if hmac.compare_digest(password, self._password):
             return True
         self._penalties[client] = asyncio.create_task(self._hold_back(client))
+        self._audit.record("wrong_password", address=client)  # the user name may be a password, mistyped
         return False
 
     async def _hold_back(self, client: str) -> None:

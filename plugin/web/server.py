@@ -2,27 +2,26 @@
 
 import socket
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import uvicorn
+from prometheus_client import CollectorRegistry
+from starlette.types import ASGIApp
 
-from plugin.config import ConfigError
+from plugin.config import Config, ConfigError, Web
+from plugin.node.store import Store
 from plugin.node.tls import server_context
-from plugin.web.pages import create_app
-
-if TYPE_CHECKING:
-    from plugin.node.node import Node
+from plugin.web.app import create_app
+from plugin.web.site import Site
 
 MAX_CONNECTIONS = 512  # a browser opens six; the node's descriptors are needed for images
 STOP_S = 2  # for downloads in progress
 
 
 class WebServer:
-    def __init__(self, node: "Node") -> None:
-        settings = node.config.web
-        assert settings is not None
+    def __init__(self, app: ASGIApp, settings: Web) -> None:
         config = uvicorn.Config(
-            create_app(node, settings),
+            app,
             log_config=None,
             log_level="error",
             access_log=False,  # a query may hold an accession number
@@ -57,6 +56,15 @@ class WebServer:
         self._thread.join()
 
 
-def start(node: "Node") -> WebServer:
+def start(
+    config: Config,
+    store: Store,
+    *,
+    problems: Callable[[], list[str]],
+    metrics: CollectorRegistry,
+    dicom_port: int,
+) -> WebServer:
     """Serve the page as `[web]` says. Raises ConfigError when the port or the certificate is unusable."""
-    return WebServer(node)
+    assert config.web is not None
+    site = Site(store, problems, metrics, config.listen.ae_title, dicom_port)
+    return WebServer(create_app(site, config.web), config.web)

@@ -1,59 +1,88 @@
-// Keeps each element marked data-live equal to the server's, and says so when it cannot.
-"use strict";
+// Keeps the page equal to the node's, and says so when it cannot.
+import { morph } from "./morph.js";
+import { isHeld, noteChanges } from "./list.js";
 
-const EVERY_MS = 2000;
-const TIMEOUT_MS = 6000;
-const stale = document.getElementById("stale");
-let fetchedAt = new Date();
+const EVERY_MS = Number(document.body.dataset.everyMs);
+const TIMEOUT_MS = 4000;
+const CAUSES = { 401: "the node asks for the password again, so reload the page" };
+const NO_ANSWER = "the node does not answer";
 
-const clock = () => fetchedAt.toLocaleTimeString([], { hourCycle: "h23" });
+export const pulse = new Worker("/static/tick.js");
+let title = document.title;
+let fetchedAt = Date.now();
+let askedAt = Date.now();
+let asking = null;
 
-// Unchanged children stay in place, so that pictures do not load again and the focus is kept.
-function merge(shown, fresh) {
-  const old = new Map([...shown.children].map((child) => [child.outerHTML, child]));
-  const wanted = [...fresh.children].map((child) => {
-    const kept = old.get(child.outerHTML);
-    old.delete(child.outerHTML);
-    return kept ?? child;
-  });
-  [...shown.children].filter((child) => !wanted.includes(child)).forEach((child) => child.remove());
-  wanted.forEach((child, index) => {
-    if (shown.children[index] !== child) shown.insertBefore(child, shown.children[index] ?? null);
-  });
-}
+// The origin leaves out a password in the address, which `fetch` would refuse.
+const ask = (path, options) =>
+  fetch(location.origin + path, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
 
-async function refresh() {
-  let cause = "the node does not answer";
+async function update() {
   try {
-    const address = location.origin + location.pathname + location.search;
-    const response = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (!response.ok) {
-      cause = `the node answers with status ${response.status}`;
-      throw new Error(cause);
-    }
+    const response = await ask(location.pathname + location.search);
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    for (const shown of document.querySelectorAll("[data-live]")) merge(shown, page.getElementById(shown.id));
-    fetchedAt = new Date();
-    show(null);
+    if (!page.getElementById("content")) {
+      return showLoss(CAUSES[response.status] ?? `the node cannot show this page (error ${response.status})`);
+    }
+    take(page);
+    fetchedAt = Date.now();
+    showLoss(null);
   } catch {
-    show(cause);
+    showLoss(NO_ANSWER);
   }
-  setTimeout(refresh, EVERY_MS);
 }
 
-function show(cause) {
-  const message = cause ? `Not updating since ${clock()}: ${cause}. What you see may be out of date.` : "";
-  if (stale.textContent !== message) stale.textContent = message;
-  stale.hidden = !cause;
+function take(page) {
+  const focused = document.activeElement;
+  for (const id of ["content", "problems"]) morph(document.getElementById(id), page.getElementById(id), isHeld);
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // its row has moved
+  for (const image of document.images) {
+    if (image.complete && !image.naturalWidth) image.src += ""; // it failed while the node was away
+  }
+  noteChanges(page);
+  title = page.title;
+}
+
+function showLoss(cause) {
+  const clock = new Date(fetchedAt).toLocaleTimeString([], { hourCycle: "h23" });
+  say("stale", cause && `Not updating since ${clock}: ${cause}. What you see may be out of date.`);
+  say("updated", !cause && `Updated ${clock}`);
   document.body.classList.toggle("stale", Boolean(cause));
-  document.getElementById("updated").textContent = cause ? "" : `Updated ${clock()}`;
+  document.title = cause ? `NO CONNECTION · ${title}` : title;
 }
 
-for (const select of document.querySelectorAll(".filters select")) {
-  select.addEventListener("change", () => select.form.submit());
+function say(id, text) {
+  const element = document.getElementById(id);
+  if (element.textContent !== (text || "")) element.textContent = text || "";
+  element.hidden = !text;
 }
 
-if (document.querySelector("[data-live]:not(#problems)")) {
-  show(null);
-  setTimeout(refresh, EVERY_MS);
+// One request at a time, so that an older answer never replaces a newer one.
+async function refresh() {
+  while (asking) await asking;
+  askedAt = Date.now();
+  asking = update().finally(() => (asking = null));
 }
+
+function beat() {
+  const overdue = Math.abs(Date.now() - fetchedAt) > EVERY_MS + TIMEOUT_MS; // as after the computer slept
+  if (overdue && !document.body.classList.contains("stale")) showLoss(NO_ANSWER);
+  if (!asking && Math.abs(Date.now() - askedAt) >= EVERY_MS) refresh();
+}
+
+// A button changes the node without leaving the page, which keeps the focus and the permission for sound.
+async function post(event) {
+  if (event.target.method !== "post") return;
+  event.preventDefault();
+  const options = { method: "POST", redirect: "manual" };
+  const response = await ask(event.target.getAttribute("action"), options).catch(() => null);
+  const saved = response?.type === "opaqueredirect";
+  say("unsaved", !saved && `"${event.submitter.textContent.trim()}" was not saved. Try it again.`);
+  refresh();
+}
+
+pulse.addEventListener("message", beat);
+document.addEventListener("visibilitychange", beat);
+document.addEventListener("submit", post);
+document.addEventListener("outdated", refresh);
+showLoss(null);

@@ -1,0 +1,55 @@
+"""`scoutmark report` and `scoutmark mark`. Each imports what it needs, so that `--help` is quick."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from plugin.node.commands import ConfigFile, opened_store
+
+
+class Mark(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
+    UNMARKED = "unmarked"
+
+
+def report(
+    config: ConfigFile = None,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="The first day, as 2026-01-31.")
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last day, included.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV for a spreadsheet.")] = False,
+) -> None:
+    """Total the node's verdicts by scanner and body part, and list its alarms."""
+    from plugin.trial import formats
+    from plugin.trial.recorded import recorded_trial
+    from plugin.trial.table import parse_period
+
+    if as_json and as_csv:
+        raise typer.BadParameter("Choose one of --json and --csv.")
+    try:
+        period = parse_period(first, last)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--from or --to") from None
+    with opened_store(config) as (_, store):
+        trial = recorded_trial(store, period)
+    write = formats.as_json if as_json else formats.as_csv if as_csv else formats.as_text
+    typer.echo(write(trial).encode(), nl=False)
+
+
+def mark(
+    exam: Annotated[int, typer.Argument(min=1, max=2**62, help="The exam's number, as `report` lists it.")],
+    judgement: Annotated[Mark, typer.Argument(case_sensitive=False, help="Whether the alarm was right.")],
+    config: ConfigFile = None,
+) -> None:
+    """Mark an exam's alarm as true or false, for the report."""
+    from plugin.trial.formats import MARKS
+
+    with opened_store(config) as (_, store):
+        marked = store.mending.mark_alarm(exam, MARKS[judgement])
+    if not marked:
+        raise typer.BadParameter(f"Exam {exam} has no alarm. `scoutmark report` lists those that have.")
+    typer.echo(f"The alarm of exam {exam} is now {judgement}.")
