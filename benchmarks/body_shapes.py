@@ -28,17 +28,18 @@ def sphere(radius_mm: float) -> Shape:
 
 
 def standard_shape(body: standard.StandardBody) -> Shape:
-    """The standard body around z = 0, with its head towards +z and its arms in front of its trunk."""
+    """The standard body around z = 0, with its head towards +z."""
     widening = body.area_ratio**0.5
 
     def shape(x: Floats, y: Floats, z: Floats) -> Floats:
         depth, across, down = LENGTH_MM / 2 - z / body.length_ratio, np.abs(x) / widening, y / widening
         tables = (standard.TRUNK_WIDTH_MM, standard.TRUNK_THICKNESS_MM, standard.ARM_DIAMETER_MM)
         width, thickness, arm = (standard.size_at(table, depth) / 2 for table in tables)
+        arm *= depth > standard.ARMPIT_MM
         leg = standard.size_at(standard.LEG_DIAMETER_MM, depth) / 2
         lung = np.sqrt(50 * standard.size_at(standard.LUNG_AREA_CM2, depth) / np.pi)
         trunk = np.hypot(across * thickness, down * width) < width * thickness
-        limbs = (np.hypot(across - 150, down + 150) < arm) | (np.hypot(across - 105, down) < leg)
+        limbs = (np.hypot(across - 240, down) < arm) | (np.hypot(across - 105, down) < leg)
         return (trunk | limbs) - 0.97 * (np.hypot(across - 70, down) < lung)
 
     return shape
@@ -64,7 +65,7 @@ def modelled(stack: Stack, anatomy: Anatomy | None = None, coil_mm: float = 600.
 def standard_body_ratios(weight_kg: float, size_m: float) -> list[float | None]:
     """The power of an image of the standard body over its own, at each table position."""
     body = standard.StandardBody(weight_kg, size_m)
-    stack = scan_of(standard_shape(body), 1000 * size_m + 80, step_mm=5)
+    stack = scan_of(standard_shape(body), 1000 * size_m + 80, step_mm=5, field_mm=680)
     found = modelled(stack, standard_anatomy(body), weight_kg=weight_kg, height_m=size_m).body
     return [position.power_vs_standard for position in found.sar.positions] if found else []
 
@@ -96,11 +97,17 @@ def is_watertight(mesh: Mesh) -> bool:
 
 
 def scan_of(
-    shape: Shape, length_mm: float, *, step_mm: float = 10.0, pixel_mm: float = PIXEL_MM, noise: float = 0.015
+    shape: Shape,
+    length_mm: float,
+    *,
+    step_mm: float = 10.0,
+    pixel_mm: float = PIXEL_MM,
+    field_mm: float = 500.0,
+    noise: float = 0.015,
 ) -> Stack:
-    """About 500 mm wide and `length_mm` long around the origin, with partial volume and Rician noise."""
+    """A stack around the origin, with partial volume and Rician noise."""
     spacing = np.array([pixel_mm, pixel_mm, step_mm])
-    counts = np.rint((500, 500, length_mm) / spacing).astype(int)
+    counts = np.rint((field_mm, 500, length_mm) / spacing).astype(int)
     origin = -spacing * (counts - 1) / 2 + (1.3, -2.1, 0)  # no edge falls on the grid by design
     x, y, z = (
         (start + step * ((np.arange(count * fine) + 0.5) / fine - 0.5)).astype(np.float32)

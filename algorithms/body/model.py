@@ -173,7 +173,7 @@ def _table(seen: _Seen, weighing: Weighing, size_m: float | None, coil_length_mm
         anatomy,
         head=figures.find_head(anatomy, seen.segmentation, sections),
         unseen_kg=unseen_mass_kg(sections, alignment, seen.narrow),
-        ends_seen=(lower is not None and not runs_down, upper is not None and not runs_up),
+        ends_mm=(None if runs_down else lower, None if runs_up else upper),
         patient=patient,
     )
     table = sar_table(exposure, coil_length_mm)

@@ -43,7 +43,8 @@ class Exposure:
     anatomy: Anatomy
     head: Head | None
     unseen_kg: Floats  #: a guess at what lies outside the field of view, at each level
-    ends_seen: tuple[bool, bool]  #: whether the body is seen to end towards -z, and towards +z
+    #: The lower and the upper z of scalp and feet, each if nothing unseen lies beyond it.
+    ends_mm: tuple[float | None, float | None]
     patient: tuple[float, MassSource] | None  #: the patient's mass in kg, and where it came from
 
 
@@ -106,9 +107,9 @@ def sar_table(exposure: Exposure, coil_length_mm: float) -> SarTable:
 def _coils(exposure: Exposure, coil_length_mm: float) -> list[tuple[float, float]]:
     """The coil's ends at each position. It overhangs the body only at an end beyond which air was seen."""
     half = coil_length_mm / 2
-    low, high = exposure.sections.extent_mm
-    low += 0 if exposure.ends_seen[0] else half
-    high -= 0 if exposure.ends_seen[1] else half
+    (bottom, top), (lower_end, upper_end) = exposure.sections.extent_mm, exposure.ends_mm
+    low = bottom + half if lower_end is None else lower_end
+    high = top - half if upper_end is None else upper_end
     count = math.floor((high - low) / TABLE_STEP_MM + 1e-6) + 1
     centres = (low + high) / 2 + TABLE_STEP_MM * (np.arange(count) - (count - 1) / 2)
     coils = [(float(centre - half), float(centre + half)) for centre in centres]

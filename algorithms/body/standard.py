@@ -1,6 +1,6 @@
 """The standard body: what a scanner can assume of a patient from the typed weight and size alone.
 
-It is a stack of ellipses, with the arms and legs apart. Depth is mm below the top of its head. Its
+It is a stack of ellipses, with free forearms and legs as discs. Depth is mm below the top of its head. Its
 proportions are a rounded average man's, and docs/sar-model.md states them.
 """
 
@@ -16,10 +16,33 @@ from algorithms.proportions import LANDMARK_DEPTHS_MM, LENGTH_MM, REGION_DEPTHS_
 from algorithms.result import REGIONS, Anatomy
 
 #: Sizes at some depths, which change linearly in between. Beyond its table a part is absent.
-TRUNK_WIDTH_MM = {0: 40, 30: 125, 90: 160, 210: 120, 240: 150, 290: 400, 330: 340, 690: 300, 930: 355}
-TRUNK_THICKNESS_MM = {0: 50, 30: 155, 90: 205, 210: 150, 240: 150, 290: 170, 430: 240, 690: 235, 930: 210}
+TRUNK_WIDTH_MM = {
+    0: 40,
+    30: 125,
+    90: 165,
+    210: 125,
+    240: 180,
+    290: 430,
+    480: 500,
+    481: 320,
+    690: 305,
+    1030: 360,
+}
+TRUNK_THICKNESS_MM = {
+    0: 50,
+    30: 155,
+    90: 210,
+    210: 160,
+    290: 170,
+    380: 210,
+    480: 210,
+    481: 250,
+    840: 235,
+    1030: 170,
+}
 ARM_DIAMETER_MM = {330: 100, 600: 85, 800: 58, 870: 68, 980: 40}
-LEG_DIAMETER_MM = {930: 180, 1280: 117, 1390: 118, 1630: 68, 1760: 125}
+ARMPIT_MM = 480  # above it, the arms lie against the chest and are part of its ellipse
+LEG_DIAMETER_MM = {1030: 170, 1280: 117, 1390: 118, 1630: 68, 1760: 125}
 LUNG_AREA_CM2 = {285: 0, 400: 210, 450: 190, 500: 0}
 
 #: The usual size in m at each weight in kg, rounded from growth charts.
@@ -41,9 +64,10 @@ def _sums() -> tuple[Floats, Floats, Floats]:
         for table in (TRUNK_WIDTH_MM, TRUNK_THICKNESS_MM, ARM_DIAMETER_MM, LEG_DIAMETER_MM, LUNG_AREA_CM2)
     )
     trunk_mm2, arms_mm2, legs_mm2 = np.pi / 4 * np.array([width * thickness, 2 * arm**2, 2 * leg**2])
+    free_mm2 = arms_mm2 * (middles > ARMPIT_MM)
     lighter = 100 * lung_cm2 * (TISSUE_KG_PER_L - LUNG_KG_PER_L)
-    mass_kg = ((trunk_mm2 + arms_mm2 + legs_mm2) * TISSUE_KG_PER_L - lighter) / 1e6
-    moment_mm4 = trunk_mm2 * (width**2 + thickness**2) / 16 + (arms_mm2 * arm**2 + legs_mm2 * leg**2) / 8
+    mass_kg = ((trunk_mm2 + free_mm2 + legs_mm2) * TISSUE_KG_PER_L - lighter) / 1e6
+    moment_mm4 = trunk_mm2 * (width**2 + thickness**2) / 16 + (free_mm2 * arm**2 + legs_mm2 * leg**2) / 8
     sums = np.cumsum([mass_kg, arms_mm2 * TISSUE_KG_PER_L / 1e6, moment_mm4], axis=1)
     mass, arms, moment = np.pad(sums, ((0, 0), (1, 0)))
     return mass, arms, moment

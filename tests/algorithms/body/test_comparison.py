@@ -28,9 +28,9 @@ def test_a_cylinder_has_its_analytic_ratio():
 
 def test_the_standard_thighs_have_the_moment_of_two_cones():
     body = StandardBody(80, 1.76)
-    top, bottom = 90 * body.area_ratio**0.5, 58.5 * body.area_ratio**0.5  # radii, 350 mm apart
-    expected = math.pi * 350 * (top**5 - bottom**5) / (top - bottom) / 5
-    assert body.moment_in_coil_mm5(1105, 350) == pytest.approx(expected, rel=0.003)
+    top, bottom = 85 * body.area_ratio**0.5, 58.5 * body.area_ratio**0.5  # radii, 250 mm apart
+    expected = math.pi * 250 * (top**5 - bottom**5) / (top - bottom) / 5
+    assert body.moment_in_coil_mm5(1155, 250) == pytest.approx(expected, rel=0.003)
 
 
 def test_the_sentence_names_where_a_weight_only_model_errs_each_way():
@@ -41,7 +41,9 @@ def test_the_sentence_names_where_a_weight_only_model_errs_each_way():
         widening = 1.08 if z.mean() < -50 else 0.93
         return usual(x / widening, y / widening, z)
 
-    table = modelled(scan_of(pear, 1840), standard_anatomy(body), 200, weight_kg=70, height_m=1.76).body.sar
+    table = modelled(
+        scan_of(pear, 1840, field_mm=600), standard_anatomy(body), 200, weight_kg=70, height_m=1.76
+    ).body.sar
     cautious, bold = table.comparison.split(", and not cautious enough")
     assert (
         "(70 kg, 1.76 m) would be too cautious at the head, neck, chest, abdomen and pelvis (down to 0.7"
