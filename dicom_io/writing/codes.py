@@ -5,7 +5,7 @@ from pydicom.sr.coding import Code
 
 from algorithms.positions import Entry, Posture
 from algorithms.result import LandmarkName, RegionName, Verdict
-from dicom_io.writing.wording import CHECK_WORDS, LANDMARK_WORDS
+from dicom_io.writing.wording import LANDMARK_WORDS
 
 PRIVATE_SCHEME = "99SCOUTMARK"
 DCM, LN, SCT, UCUM = standard.DCM, standard.LN, standard.SCT, standard.UCUM
@@ -23,10 +23,10 @@ TYPED_POSITION = _private("TYPED_POSITION", "Position typed at the console")
 REASON = _private("REASON", "Reason for what is undetermined")
 #: For each check, the question that `ANSWERS` answer.
 CONTRADICTED = {
-    name: _private(value, f"Images contradict the typed {CHECK_WORDS[name]}")
-    for name, value in zip(
-        CHECK_WORDS, ("MISMATCH", "PART_MISMATCH", "WEIGHT_MISMATCH", "SIZE_MISMATCH"), strict=True
-    )
+    "position": _private("MISMATCH", "Images contradict the typed position"),
+    "body_part": _private("PART_MISMATCH", "Images contradict the typed body part"),
+    "weight": _private("WEIGHT_MISMATCH", "Images contradict the typed weight"),
+    "size": _private("SIZE_MISMATCH", "Images contradict the typed size"),
 }
 ANSWERS = {Verdict.CONTRADICTED: SCT.Yes, Verdict.CONFIRMED: SCT.No, Verdict.UNCHECKED: SCT.Undetermined}
 POSITIONS: dict[Entry | Posture | None, Code] = {
@@ -76,14 +76,14 @@ LUNG_VOLUME = _private("LUNG_VOLUME", "Imaged lung volume")
 NECK_CIRCUMFERENCE = _private("NECK_GIRTH", "Neck circumference")
 LARGEST_SECTION = _private("LARGEST_SECTION", "Largest imaged cross-section")
 CUT = _private("CUT", "Field of view cuts the body")
-#: Both name an estimate, and then the ends of its interval.
-HEIGHT = (
-    Code("8302-2", "LN", "Body height"),
-    _private("HEIGHT_LOW", "Body height, lower end of the interval"),
-    _private("HEIGHT_HIGH", "Body height, upper end of the interval"),
-)
-WEIGHT = (
-    Code("29463-7", "LN", "Body weight"),
-    _private("WEIGHT_LOW", "Body weight, lower end of the interval"),
-    _private("WEIGHT_HIGH", "Body weight, upper end of the interval"),
-)
+#: Both by the fields of `Estimate`.
+HEIGHT = {
+    "value": Code("8302-2", "LN", "Body height"),
+    "low": _private("HEIGHT_LOW", "Body height, lower end of the interval"),
+    "high": _private("HEIGHT_HIGH", "Body height, upper end of the interval"),
+}
+WEIGHT = {
+    "value": Code("29463-7", "LN", "Body weight"),
+    "low": _private("WEIGHT_LOW", "Body weight, lower end of the interval"),
+    "high": _private("WEIGHT_HIGH", "Body weight, upper end of the interval"),
+}

@@ -23,6 +23,7 @@ from dicom_io.writing.context import OutputContext
 from dicom_io.writing.identity import can_refer_to, is_valid_uid
 
 Items = Iterator[sr.ContentItem]
+_WHOLE, _PART = (SCT.Volume, SCT.MassQuantity), (codes.IMAGED_VOLUME, codes.IMAGED_MASS)
 
 
 def text(name: Code, value: str) -> sr.ContentItem:
@@ -50,7 +51,7 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
         return _on_slice(scan, index, codes.ENDS, [(x, y, z) for z in z_mm])
 
     yield _group("Patient position", ends(first, whole_mm), _position_items(result))
-    yield _group("Typed values", ends(first, whole_mm), _typed_items(result))
+    yield _group("Typed values", ends(first, whole_mm), _check_items(result, result.verdicts))
     for landmark, index in landmarks:
         interval_mm = landmark.point_mm[2] + np.multiply(landmark.uncertainty_mm, (-1, 1))
         point = list(_point(scan, landmark, index, in_space))
@@ -70,9 +71,8 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
         yield _group("Mark: headline", [text(DCM.Comment, context.statement.headline), count])
     for landmark, index in landmarks:
         level = _number(codes.LEVELS[landmark.name], landmark.point_mm[2], UCUM.Millimeter)
-        yield _group(
-            f"Mark: {landmark.name}", _on_slice(scan, index, DCM.Center, [landmark.point_mm]), [level]
-        )
+        arrow = _on_slice(scan, index, DCM.Center, [landmark.point_mm])
+        yield _group(f"Mark: {landmark.name}", arrow, [level])
 
 
 def _group(title: str, *parts: Iterable[sr.ContentItem], template: str = "1501") -> sr.ContentItem:
@@ -113,23 +113,18 @@ def _point(scan: Scan, landmark: Landmark, index: int, in_space: bool) -> Items:
 
 
 def _position_items(result: Result) -> Items:
-    position, said = result.position, wording.position_statement(result)
-    yield text(DCM.Conclusion, f"{said.headline}. {said.finding}")
+    position, said = result.position, wording.statement_of(result)
+    yield text(DCM.Conclusion, " ".join((f"{said.headline}.", said.finding, *said.also)))
     sentences = (DCM.Comment, said.swapped), (codes.REASON, said.reason), (DCM.Recommendation, said.action)
     yield from (text(name, sentence) for name, sentence in sentences if sentence)
     yield text(codes.TYPED_POSITION, wording.typed_words(position.declared))
     yield _code(DCM.PatientTableRelationship, codes.POSITIONS[position.entry])
     yield _code(DCM.PatientOrientationModifier, codes.POSITIONS[position.posture])
-    yield _code(codes.CONTRADICTED["position"], codes.ANSWERS[position.verdict])
+    yield from _check_items(result, ["position"])
 
 
-def _typed_items(result: Result) -> Items:
-    said = wording.statement_of(result)
-    yield text(DCM.Conclusion, " ".join((f"{said.headline}.", said.finding, *said.also)))
-    if said.action:
-        yield text(DCM.Recommendation, said.action)
-    for name, verdict in result.verdicts.items():
-        yield _code(codes.CONTRADICTED[name], codes.ANSWERS[verdict])
+def _check_items(result: Result, names: Iterable[str]) -> Items:
+    return (_code(codes.CONTRADICTED[name], codes.ANSWERS[result.verdicts[name]]) for name in names)
 
 
 def _landmark_items(landmark: Landmark, point: list[sr.ContentItem]) -> Items:
@@ -146,9 +141,7 @@ def _region_items(region: Region, body: Body | None) -> Items:
     yield _number(codes.LOWEST_Z, region.z_mm[0], UCUM.Millimeter)
     yield _number(codes.HIGHEST_Z, region.z_mm[1], UCUM.Millimeter)
     if figures := next((each for each in (body.regions if body else ()) if each.name == region.name), None):
-        volume, mass = (
-            (SCT.Volume, SCT.MassQuantity) if figures.complete else (codes.IMAGED_VOLUME, codes.IMAGED_MASS)
-        )
+        volume, mass = _WHOLE if figures.complete else _PART
         yield _number(volume, figures.volume_l, codes.LITRE, 2)
         if figures.mass_kg is not None:
             yield _number(mass, figures.mass_kg, codes.KILOGRAM, 2)
@@ -157,24 +150,20 @@ def _region_items(region: Region, body: Body | None) -> Items:
 
 
 def _body_items(result: Result, body: Body) -> Items:
-    figures = (
+    figures = [
         (codes.IMAGED_VOLUME, body.imaged_volume_l, codes.LITRE, 2),
         (codes.IMAGED_MASS, body.imaged_mass_kg, codes.KILOGRAM, 2),
         (codes.LUNG_VOLUME, body.lung_volume_l, codes.LITRE, 2),
         (codes.LARGEST_SECTION, body.profile.area_cm2.max(), UCUM.SquareCentimeter, 0),
         (codes.NECK_CIRCUMFERENCE, body.neck_circumference_mm, UCUM.Millimeter, 0),
-    )
-    yield from (
-        _number(name, value, unit, places) for name, value, unit, places in figures if value is not None
-    )
-    for estimate, names, unit, places in (
-        (body.height_m, codes.HEIGHT, UCUM.Meter, 3),
-        (body.mass_kg, codes.WEIGHT, codes.KILOGRAM, 1),
-    ):
-        if estimate:
-            for name, value in zip(names, (estimate.value, estimate.low, estimate.high), strict=True):
-                yield _number(name, value, unit, places)
+    ]
+    if height := body.height_m:
+        figures += [(name, getattr(height, end), UCUM.Meter, 3) for end, name in codes.HEIGHT.items()]
+    if weight := body.mass_kg:
+        figures += [(name, getattr(weight, end), codes.KILOGRAM, 1) for end, name in codes.WEIGHT.items()]
+    for name, value, unit, decimals in figures:
+        if value is not None:
+            yield _number(name, value, unit, decimals)
     yield _code(codes.CUT, SCT.Yes if body.cut_by_field_of_view else SCT.No)
-    for check in ("weight", "size"):
-        yield _code(codes.CONTRADICTED[check], codes.ANSWERS[result.verdicts[check]])
+    yield from _check_items(result, ["weight", "size"])
     yield from (text(DCM.Comment, sentence) for sentence in (*body.cautions, ADVICE))

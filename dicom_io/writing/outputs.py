@@ -75,10 +75,8 @@ def _drawings(context: OutputContext) -> Iterator[tuple[ObjectKind, Drawing]]:
     shown = set(context.summary_slices)
     for landmark, index in zip(context.result.anatomy.landmarks, context.landmark_slices, strict=True):
         is_key = landmark.name in KEY_LANDMARKS and index not in shown
-        yield (
-            ObjectKind.KEY_SLICES if is_key else ObjectKind.LANDMARKS,
-            draw_landmark(context, landmark, index),
-        )
+        kind = ObjectKind.KEY_SLICES if is_key else ObjectKind.LANDMARKS
+        yield kind, draw_landmark(context, landmark, index)
         shown.add(index)
     if body := context.result.body:
         yield ObjectKind.BODY, draw_curves(context, body)
@@ -87,8 +85,7 @@ def _drawings(context: OutputContext) -> Iterator[tuple[ObjectKind, Drawing]]:
 
 
 def _private(path: Path) -> Path:
-    path.touch()
-    path.chmod(_USER_ONLY)
+    path.touch(_USER_ONLY)
     return path
 
 
@@ -104,10 +101,8 @@ def _write_dicom(path: Path, dataset: Dataset, kind: ObjectKind) -> DicomFile:
     """
     uids = str(dataset.SOPClassUID), str(dataset.SOPInstanceUID), str(dataset.SeriesInstanceUID)
     meta = FileMetaDataset()
-    meta.MediaStorageSOPClassUID, meta.MediaStorageSOPInstanceUID = (
-        dataset.SOPClassUID,
-        dataset.SOPInstanceUID,
-    )
+    meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
     meta.TransferSyntaxUID = ExplicitVRLittleEndian
     encoded = DicomBytesIO()
     encoded.is_little_endian, encoded.is_implicit_VR = True, False

@@ -61,11 +61,7 @@ class Statement:
 
 
 def headline_of(verdicts: Mapping[str, Verdict]) -> str:
-    """The headline for `Result.verdicts`. It starts with CHECK exactly when something is contradicted.
-
-    >>> headline_of({"position": Verdict.CONFIRMED, "weight": Verdict.CONTRADICTED})
-    'CHECK WEIGHT'
-    """
+    """The headline for `Result.verdicts`. It starts with CHECK exactly when something is contradicted."""
     names = [words for name, words in CHECK_WORDS.items() if verdicts.get(name) == Verdict.CONTRADICTED]
     if names:
         return f"check {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))}".upper()
@@ -74,29 +70,21 @@ def headline_of(verdicts: Mapping[str, Verdict]) -> str:
 
 def statement_of(result: Result) -> Statement:
     """What a result says of all the typed values."""
-    position, others = position_statement(result), contradicted_checks(result)
+    position, others = _position_statement(result), contradicted_checks(result)
     findings, actions = list(others.values()), [_ACTIONS[name] for name in others]
     findings.insert(0 if result.position.mismatch else len(findings), position.finding)
     actions.insert(0 if result.position.mismatch else len(actions), position.action)
-    return replace(
-        position,
-        headline=headline_of(result.verdicts),
-        finding=findings[0],
-        also=tuple(findings[1:]),
-        action=" ".join(actions).strip(),
-    )
+    headline, action = headline_of(result.verdicts), " ".join(actions).strip()
+    return replace(position, headline=headline, finding=findings[0], also=tuple(findings[1:]), action=action)
 
 
 def contradicted_checks(result: Result) -> dict[str, str]:
     """A sentence for each contradicted check other than the position, by the check's name."""
-    return {
-        name: printable(check.reason or "")
-        for name, check in vars(result.checks).items()
-        if check.verdict == Verdict.CONTRADICTED
-    }
+    checks = vars(result.checks).items()
+    return {name: printable(each.reason) for name, each in checks if each.verdict == Verdict.CONTRADICTED}
 
 
-def position_statement(result: Result) -> Statement:
+def _position_statement(result: Result) -> Statement:
     """What a result says of the typed position alone."""
     position = result.position
     headline = headline_of({"position": position.verdict})
@@ -119,9 +107,11 @@ def position_statement(result: Result) -> Statement:
     if position.entry_matches or position.posture_matches:
         other = "supine, prone or side" if position.entry_matches else "head or feet first"
         finding = f"{seen.capitalize()} is confirmed; {other} is not."
+    elif position.declared and position.declared not in POSITIONS:
+        finding = f"The typed position {printable(position.declared)} cannot be checked."
     elif result.status != "located":
         finding = "The images do not show how the patient lies."
-    elif position.declared in POSITIONS:
+    elif position.declared:
         finding = "Neither half of the typed position could be confirmed."
     else:
         finding = "There is no typed position to compare with."
@@ -139,7 +129,7 @@ def typed_words(declared: str | None) -> str:
 
 
 def _swapped(position: Position) -> str:
-    """Only what holds in every possible position."""
+    """What is wrong in the source images, whichever of the possible positions is the true one."""
     assert position.declared is not None
     turns = [np.rint(turn(position.declared, actual)) for actual in position.possible]
     certain = [axis for axis in range(3) if len({tuple(each[axis]) for each in turns}) == 1]
@@ -175,19 +165,16 @@ def in_view_words(result: Result) -> str:
 
 
 def body_words(body: Body) -> list[tuple[str, str]]:
-    """The main figures as names and values. A part is never called the whole."""
-    figures = [("Imaged volume", f"{body.imaged_volume_l:.1f} L")]
-    if body.imaged_mass_kg:
-        figures.append(("Imaged mass", f"{body.imaged_mass_kg:.1f} kg"))
-    if body.lung_volume_l:
-        figures.append(("Imaged lung", f"{body.lung_volume_l:.1f} L"))
-    if body.neck_circumference_mm:
-        figures.append(("Neck circumference", f"{body.neck_circumference_mm:.0f} mm"))
-    if body.height_m:
-        figures.append(("Height", _interval(body.height_m, 2, "m")))
-    if body.mass_kg:
-        figures.append(("Whole-body mass", _interval(body.mass_kg, 0, "kg")))
-    return figures
+    """The main figures that are known, as names and values. A part is never called the whole."""
+    figures = {
+        "Imaged volume": f"{body.imaged_volume_l:.1f} L",
+        "Imaged mass": body.imaged_mass_kg and f"{body.imaged_mass_kg:.1f} kg",
+        "Imaged lung": body.lung_volume_l and f"{body.lung_volume_l:.1f} L",
+        "Neck circumference": body.neck_circumference_mm and f"{body.neck_circumference_mm:.0f} mm",
+        "Height": body.height_m and _interval(body.height_m, 2, "m"),
+        "Whole-body mass": body.mass_kg and _interval(body.mass_kg, 0, "kg"),
+    }
+    return [(name, str(words)) for name, words in figures.items() if words]
 
 
 def _interval(estimate: Estimate, decimals: int, unit: str) -> str:
@@ -196,5 +183,5 @@ def _interval(estimate: Estimate, decimals: int, unit: str) -> str:
 
 
 def printable(text: str) -> str:
-    """A reason may quote a header. The bundled font, and a report in any character set, have ASCII."""
+    """Text as one line of ASCII, which the bundled font and every character set have."""
     return "".join(letter if " " <= letter <= "~" else "?" for letter in " ".join(text.split()))

@@ -97,6 +97,7 @@ def test_each_check_is_coded_and_worded_without_a_body_model(tmp_path):
         "The typed size is impossible.",
     ):
         assert words in text_of(report)
+    assert "MATCHES" not in text_of(report)
 
 
 def test_a_long_headline_leaves_the_description_valid(tmp_path):

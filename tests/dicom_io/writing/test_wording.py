@@ -145,7 +145,7 @@ def test_one_confirmed_half_is_named_and_is_no_match(half, finding):
 def test_without_a_known_typed_position_nothing_is_checked(declared):
     found = verdict(declared)
     assert found.headline == "POSITION NOT CHECKED"
-    assert "typed position to compare" in found.finding
+    assert ("LFS cannot be checked" if declared else "no typed position") in found.finding
 
 
 def test_undetermined_gives_its_reason():
