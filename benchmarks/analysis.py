@@ -116,8 +116,9 @@ def measure(root: Path, out: Path, rounds: int) -> None:
     for name, folder in make_scans(root).items():
         peer, own = (run(script, folder, rounds=rounds) for script in (PYDICOM, LOCATE))
         written = run(LOCATE, folder, "--out", out, rounds=1)
+        ratio = own.processor_s / peer.processor_s
         print(
-            f"| {name} | {peer.processor_s:.2f} | {own.processor_s:.2f} | {own.processor_s / peer.processor_s:.1f} "
+            f"| {name} | {peer.processor_s:.2f} | {own.processor_s:.2f} | {ratio:.1f} "
             f"| {own.peak_mb:.0f} | {written.processor_s:.2f} | {python_call_s(folder, rounds):.2f} |"
         )
     one, every = (run(LOCATE, root / "many", "--jobs", jobs, rounds=1) for jobs in (1, usable_cores()))

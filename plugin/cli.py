@@ -8,6 +8,7 @@ from typing import Annotated, cast
 import typer
 
 from plugin.node import commands
+from plugin.review.command import review
 from plugin.training.cli import app as train
 
 app = typer.Typer(
@@ -116,4 +117,5 @@ def _make_folder(out: Path) -> None:
 
 for command in (commands.serve, commands.check, commands.status, commands.retry, commands.discard):
     app.command()(command)
+app.command()(review)
 app.add_typer(train, name="train")
