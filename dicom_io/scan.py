@@ -47,7 +47,4 @@ class Scan:
     slices: tuple[Slice, ...]
     sources: tuple[Source, ...]  #: one for each slice; none for a volume that is not DICOM
     declared: Declared
-    study_instance_uid: str = ""
-    series_instance_uids: tuple[str, ...] = ()
-    frame_of_reference_uid: str | None = None
     origin: Origin = field(default_factory=Origin)

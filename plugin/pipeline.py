@@ -13,8 +13,6 @@ from dicom_io.reading import DicomObject, UnreadableError, load_scan, origin_of
 from dicom_io.reading.sorting import Sorting
 from dicom_io.reading.volumes import load_volume
 from dicom_io.scan import Origin, Scan
-from dicom_io.writing import Options, Outputs, Revision
-from dicom_io.writing import result_json as result_json
 
 if TYPE_CHECKING:
     import SimpleITK
@@ -28,26 +26,6 @@ class Analysis:
     origin: Origin
     result: Result
     scan: Scan | None = None  #: None if it was refused
-    model_fingerprint: str = ""
-
-    def write(self, folder: Path, options: Options, revision: Revision | None = None) -> Outputs:
-        from dicom_io.writing.outputs import write_outputs
-
-        assert self.scan
-        return write_outputs(
-            self.scan,
-            self.result,
-            folder,
-            model_fingerprint=self.model_fingerprint,
-            revision=revision,
-            options=options,
-        )
-
-
-def analyse_files(files: Sequence[Path | DicomObject], models: Models, coil_length_mm: float) -> Analysis:
-    scan = load_scan(files)
-    result = analyse(scan.slices, scan.declared, models, BodyOptions(coil_length_mm))
-    return Analysis(scan.origin, result, scan, models.fingerprint)
 
 
 def checked_position(position: str | None) -> str | None:

@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from algorithms.result import ADVICE, Result, Verdict
-from dicom_io.writing import statement_of
+from dicom_io.writing import result_json, statement_of
 from dicom_io.writing.wording import LANDMARK_WORDS, body_words, in_view_words
-from plugin.pipeline import Analysis, result_json
+from plugin.pipeline import Analysis
 
 _STYLES: dict[Verdict | None, str] = {
     Verdict.CONTRADICTED: "bold reverse red",

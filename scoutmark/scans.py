@@ -16,8 +16,8 @@ from algorithms.result import BodyOptions, OutlineMethod, Result
 from dicom_io.reading.files import find_files
 from dicom_io.reading.sorting import identify, sort_files
 from dicom_io.scan import Origin
-from dicom_io.writing import Statement, statement_of
-from plugin.pipeline import Analysis, ScanInput, analyse_input, checked_position, refusals, result_json
+from dicom_io.writing import Statement, result_json, statement_of
+from plugin.pipeline import Analysis, ScanInput, analyse_input, checked_position, refusals
 
 Input: TypeAlias = str | os.PathLike[str] | Dataset | Image
 

@@ -48,17 +48,7 @@ def load_scan(files: Sequence[Readable | DicomObject]) -> Scan:
             header = read_to_pixels(file)
             declared = read_declared(header)
     slices, sources = zip(*_decode_all(images, pixels), strict=True)
-    origin = origin_of(headers)
-    return Scan(
-        Dataset(header),
-        tuple(slices),
-        tuple(sources),
-        declared,
-        origin.study_instance_uid or "",
-        origin.series_instance_uids,
-        origin.frame_of_reference_uid,
-        origin,
-    )
+    return Scan(Dataset(header), slices, sources, declared, origin_of(headers))
 
 
 def origin_of(headers: Sequence[ImageHeader]) -> Origin:

@@ -9,11 +9,17 @@ from pydicom import uid
 from pydicom.fileset import FileSet
 from typer.testing import CliRunner
 
-from algorithms.result import BodyOptions
+from algorithms.result import Anatomy, BodyOptions, Landmark, Position, Region, Result
 from dicom_io.simulated import save_datasets
 from plugin.cli import app
 from tests.dicom_io.reading.images import classic
-from tests.plugin.web.site import lies_head_first_supine
+
+
+def lies_head_first_supine(slices, declared, *_):
+    if declared.position == "HFP":
+        return Result("undetermined", "The images show no body.", Position("HFP"))
+    anatomy = Anatomy(1, (0, 1, 0), (Landmark("neck", (3, 12, -41.2), 13.4),), (Region("neck", (-60, -11)),))
+    return Result("located", None, Position(declared.position, "head_first", "supine"), anatomy)
 
 
 @pytest.fixture(autouse=True)

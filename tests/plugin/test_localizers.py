@@ -8,16 +8,8 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from dicom_io.reading import (
-    ImageHeader,
-    LocalizerRule,
-    Sign,
-    Skip,
-    classify_exam,
-    may_count,
-    may_count_by_sample,
-    read_header,
-)
+from dicom_io.reading import ImageHeader, read_header
+from plugin.localizers import LocalizerRule, Sign, Skip, classify_exam, may_count, may_count_by_sample
 from tests.dicom_io.reading.images import classic, enhanced
 
 RULE = LocalizerRule()
@@ -87,6 +79,9 @@ CASES = {
     "a slab": (series("Survey", thickness_mm=40), Skip.PROJECTION),
     "a rotating series": (series("", {"sagittal": 12}, tilt_degrees=15), Skip.RADIAL),
     "a radial scout": (series("scout", {"sagittal": 18}, tilt_degrees=10), Skip.RADIAL),
+    "a scout through each disc": (series("scout", THREE, tilt_degrees=8), Sign.NAME),
+    "late enhancement in three views": (series("PSIR SA 2ch 4ch", THREE), Skip.NO_SIGN),
+    "a first stack of thick slices": (series("Ax", {"axial": 20}, 1, pixel_mm=0.5), Skip.NO_SIGN),
     "a cine": (series("scout", THREE, repeats=25), Skip.TIME_SERIES),
     "one place twice": (series("scout", THREE, repeats=2), Sign.NAME),
     "a TI scout": (series("TI-Scout", {"axial": 1}), Skip.TIME_SERIES),

@@ -1,0 +1,6 @@
+"""Which series of an exam count, as pure functions. The node, its configuration and `review` share them."""
+
+from plugin.localizers.answers import Sign, Skip
+from plugin.localizers.classifier import LocalizerRule, classify_exam, may_count, may_count_by_sample
+
+__all__ = ["LocalizerRule", "Sign", "Skip", "classify_exam", "may_count", "may_count_by_sample"]
