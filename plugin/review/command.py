@@ -56,5 +56,5 @@ def review(
         except KeyboardInterrupt:
             fail("Stopped. Run the same command again to go on.", 130)
     show = formats.as_json if as_json else formats.as_csv if as_csv else formats.as_text
-    typer.echo(show(tabulate(tally.exams, period)), nl=False)
+    typer.echo(show(tabulate(tally.exams, period)).encode(), nl=False)
     raise typer.Exit(0 if tally.is_whole else 1)

@@ -11,6 +11,7 @@ from dicom_io.reading import (
     may_count_by_sample,
     read_header,
 )
+from dicom_io.scan import PRODUCT
 from plugin.config import Localizers
 from plugin.node.exams.scans import exam_key, first_of, sort_exam
 from plugin.review.archive import Archive, Series, fetch_sample, list_series
@@ -32,7 +33,10 @@ def fetch_exams(archive: Archive, study_uid: str, settings: Localizers) -> list[
     """Return each exam's localizer scans, as the node sorts them. A study is nearly always one exam."""
     images: list[_Image] = []
     passed_over: list[ImageHeader] = []
-    rule, all_series = settings.rule, list_series(archive, study_uid)
+    rule = settings.rule
+    all_series = [
+        each for each in list_series(archive, study_uid) if f" - {PRODUCT} " not in each.description
+    ]
     # Those that are named first, since a reformat counts only beside its scout.
     for series in sorted(all_series, key=lambda series: not rule.is_named(series.description)):
         stand_in = _passed_over(archive, study_uid, series, [image.header for image in images], settings)

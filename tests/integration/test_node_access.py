@@ -1,5 +1,7 @@
 """Who is let in, what is refused, and that neither probes nor idlers hold the node up."""
 
+import resource
+import signal
 import socket
 import struct
 import zlib
@@ -9,7 +11,8 @@ import pytest
 from pydicom import Dataset, uid
 from pynetdicom.dsutils import encode
 
-from tests.integration.harness import Served, Site, audit_lines, images, peer, read_folder, usage
+from plugin.node.analyse.worker import load_analyser
+from tests.integration.harness import Served, Site, audit_lines, images, peer, read_folder, same_visit, usage
 from tests.integration.peers import (
     RawSender,
     association_request,
@@ -92,19 +95,23 @@ def test_tls_both_ways_with_client_certificates(tmp_path):
             assert echo(site.port, *options).returncode != 0
         site.send(images(), *identity(ours))
         site.settle(delivered=False)
-        wait_until(lambda: not site.queue().pending and site.queue("STRANGER").error, "both attempts")
-        assert "certificate" in site.queue("STRANGER").error
+        wait_until(lambda: not site.queue().pending and site.queue("STRANGER").problem, "both attempts")
+        assert "certificate" in site.queue("STRANGER").problem.text
         details = [line.get("detail", "") for line in audit_lines(site.data) if line.get("direction") == "in"]
         assert sum(detail.startswith("TLS") for detail in details) == 3
     assert [len(read_folder(tmp_path / name)) for name in ("pacs", "stranger")] == [2, 0]
 
 
-def nested(depth):
-    image = item = images(1)[0]
-    for _ in range(depth):
+def test_an_image_that_is_nested_too_deeply_is_taken_and_its_scan_refused(tmp_path):
+    [image] = [item] = series = images(1)
+    for _ in range(40):
         item.ContentSequence = [Dataset()]
         item = item.ContentSequence[0]
-    return image
+    with Site(tmp_path, load_analyser) as site, RawSender(site.port) as sender:
+        assert sender.store(image).Status == 0
+        site.settle()
+        [scan] = site.scans_of(series)
+    assert (scan.state, "nested" in scan.reason) == ("refused", True)
 
 
 @pytest.mark.parametrize(
@@ -112,9 +119,7 @@ def nested(depth):
     [
         (lambda: images(1, size=1300)[0], 0xC001, "limits.object_mb"),
         (lambda: images(1, Rows=5000, Columns=5000)[0], 0xC001, "5000 x 5000"),
-        (lambda: images(1, Rows=4000, Columns=4000, NumberOfFrames=100)[0], 0xC001, "1,600,000,000 pixels"),
-        (lambda: images(1, NumberOfFrames=20_000)[0], 0xC001, "20,000 frames"),
-        (lambda: nested(40), 0xC000, "nested"),
+        (lambda: images(1, NumberOfFrames=100)[0], 0xC001, "limits.series_images"),
         (lambda: b"\xff" * 1000, 0xC000, "Refused"),
         (lambda: b"", 0xC000, "Refused"),
     ],
@@ -140,13 +145,31 @@ def test_a_series_past_a_limit_gets_no_result_from_its_first_part(site, count, s
     assert key in scan.reason
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: images(1, NumberOfFrames=12_000, SeriesDescription="Series 7"),
+        lambda: images(12, SeriesDescription="ep2d_bold"),
+        lambda: images(1, size=6000, SeriesDescription="ep2d_bold"),  # far past the limit, where others abort
+    ],
+    ids=["frames", "images", "bytes"],
+)
+def test_a_skipped_series_is_never_refused_for_its_size_and_holds_up_no_localizer(site, make):
+    huge = make()
+    localizer = images(SeriesNumber=2, **same_visit(huge))
+    with RawSender(site.port) as sender:
+        assert {sender.store(image).Status for image in huge + localizer} == {0}
+    site.settle()
+    assert [(scan.state, scan.image_count) for scan in site.scans_of(localizer)] == [("located", 6)]
+
+
 def test_a_refused_series_is_analysed_once_its_limit_is_raised_and_it_is_sent_again(tmp_path):
     series = images()
     for limit, state in ((3, "refused"), (6, "located")):
         with Site(tmp_path, limits={"series_images": limit}) as site:
             site.send(series, check=False)
             site.settle()
-            assert [(scan.state, scan.image_count) for scan in site.records.scans()] == [(state, limit)]
+            assert [scan.state for scan in site.scans_of(series)] == [state]
 
 
 @pytest.mark.parametrize(
@@ -264,3 +287,20 @@ def test_a_large_object_is_not_held_in_memory_nor_a_small_one_inflated(served):
 def high_water_mb(node):
     with open(f"/proc/{node.process.pid}/status") as status:
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1000
+
+
+def test_a_flood_of_probes_at_1024_descriptors_costs_one_line_in_the_log(tmp_path):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    with Served(tmp_path) as node, ExitStack() as stack:
+        resource.prlimit(node.process.pid, resource.RLIMIT_NOFILE, (1024, 1024))
+        before = len(node.log.read_text())
+        node.process.send_signal(signal.SIGSTOP)  # so that they come all at once
+        for number in range(1500):
+            stack.enter_context(socket.create_connection(("127.0.0.1", node.port)))
+            if number == 1000:
+                node.process.send_signal(signal.SIGCONT)
+        assert echo(node.port).returncode == 0
+        log = node.log.read_text()[before:]
+    [line] = [line for line in log.splitlines() if " INFO " not in line]
+    assert line.endswith("WARNING Over 128 connections have made no request, so the oldest are closed")

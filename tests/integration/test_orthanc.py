@@ -3,9 +3,11 @@
 import shutil
 from pathlib import Path
 
+from pydicom import uid
+
 from dicom_io.simulated import save_datasets
-from plugin.node.serving import check_config
-from plugin.node.worker import load_analyser
+from plugin.node.analyse.worker import load_analyser
+from plugin.node.checking import check_config
 from tests.integration.harness import (
     Site,
     evidence,
@@ -42,8 +44,8 @@ def test_scanner_to_orthanc_to_scoutmark_and_back(tmp_path):
                 *save_datasets(study, tmp_path / "study"),
             )
             wait_until(lambda: site.acknowledged() == 12, "Orthanc to forward the study")
-            site.settle(3)
-            results = [each for each in orthanc.datasets() if each.Modality != "MR"]
+            site.settle()
+            results = [each for each in orthanc.datasets() if each.SOPClassUID != uid.MRImageStorage]
             assert [evidence(report) for report in reports(results)] == [uids(localizer)]
             assert len(orthanc.get("/patients").json()) == len(orthanc.get("/studies").json()) == 1
             wait_until(lambda: len(list((tmp_path / "scanner").iterdir())) == len(results), "the way back")
@@ -58,7 +60,7 @@ def test_scanner_to_orthanc_to_scoutmark_and_back(tmp_path):
 
 
 def test_stow_with_a_password_waits_out_an_outage(tmp_path):
-    """Without TLS, on which Debian's Orthanc 1.10.1 crashes. test_senders.py has STOW-RS over TLS."""
+    """Without TLS, on which Debian's Orthanc 1.10.1 crashes. test_tls.py has STOW-RS over TLS."""
     orthanc = Orthanc(tmp_path / "orthanc", AuthenticationEnabled=True, RegisteredUsers={"node": "right"})
     orthanc.http.auth = "node", "right"
     good = {"name": "PACS", "url": f"{orthanc.url}/dicom-web/", "username": "node", "password": "right"}
@@ -68,16 +70,17 @@ def test_stow_with_a_password_waits_out_an_outage(tmp_path):
         with orthanc:
             lines, all_answer = check_config(site.config)
         assert ([line.split("): ")[1] for line in lines[-2:]], all_answer) == (
-            ["answers", "FAILED: HTTP 401"],
+            ["answers", "FAILED: HTTP 401 Unauthorized"],
             False,
         )
         site.send(series := images())
         site.settle(delivered=False)
-        wait_until(lambda: all(queue.error == "no connection" for queue in site.records.queues()), "attempts")
+        wait_until(lambda: all(queue.problem for queue in site.store.deliveries.queues()), "attempts")
         with orthanc:
             site.pass_time(60)
             wait_until(
-                lambda: not site.queue().pending and site.queue("OTHER").error == "HTTP 401", "delivery"
+                lambda: not site.queue().pending and "HTTP 401" in site.queue("OTHER").problem.text,
+                "delivery",
             )
             results = orthanc.datasets()
         assert [evidence(report) for report in reports(results)] == [uids(series)]

@@ -14,7 +14,7 @@ from plugin.node.deliver.replies import Unavailable
 from plugin.review.archive import NotServed, list_studies
 from plugin.review.localizers import fetch_exams
 from plugin.review.source import choose_pacs, opener
-from tests.integration.harness import images, peer
+from tests.integration.harness import images, peer, same_visit
 from tests.integration.peers import scripted_scp, web_server
 from tests.integration.tools import free_port, is_listening, run, tool, wait_until
 from tests.plugin.review.past import archive_of, past_study
@@ -33,7 +33,10 @@ def studies():
         **{key: studies[0][-1][key].value for key in ("PatientID", "StudyInstanceUID", "SeriesInstanceUID")},
     )
     companion.SOPClassUID = uid.RawDataStorage
-    studies[0].append(companion)
+    ours = images(3, SeriesDescription="POSITION MATCHES - Scoutmark pictures", **same_visit(studies[0]))
+    for picture in ours:
+        picture.SOPClassUID, picture.ImageComments = uid.SecondaryCaptureImageStorage, "diagnostic"
+    studies[0] += [companion, *ours]
     return studies
 
 

@@ -8,11 +8,16 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom import Dataset, uid
+from pydicom.datadict import dictionary_VR
+from pydicom.tag import Tag
 
 from plugin.node.deliver.replies import Disposition, reply_to_status
+from tests.dicom_io.writing.cases import UNDETERMINED, dicom_paths, write
+from tests.dicom_io.writing.test_header import raw_scan
+from tests.integration.harness import read_folder
 from tests.integration.peers import item, pdu, scripted_scp, silent_port
 from tests.integration.tools import dciodvfy_errors, run, storescp
-from tests.plugin.node.deliver.objects import INSTANCE_UID, PICTURE, PIXELS, result_file, send, sender
+from tests.plugin.node.deliver.objects import INSTANCE_UID, PICTURE, PIXELS, send, sender
 
 
 @pytest.mark.parametrize(
@@ -69,20 +74,41 @@ def test_a_peer_that_accepts_a_syntax_and_then_refuses_it_gets_the_plain_picture
     assert [each.file_meta.TransferSyntaxUID.is_compressed for each in offered] == [True, False, False]
 
 
+def values_of(dataset):
+    """The undecoded bytes of every value but the pixels."""
+    for tag in sorted(dataset.keys() - {Tag("PixelData")}):
+        if dictionary_VR(tag) == "SQ":
+            yield tag, [list(values_of(each)) for each in dataset[tag].value]
+        else:
+            yield tag, dataset.get_item(tag).value or None
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_text_keeps_its_bytes_on_the_way_to_a_peer_with_implicit_vr_alone(tmp_path):
-    inner = Dataset()
-    inner.RequestedProcedureDescription = "@@@@@@@@"
-    file = result_file(
-        SpecificCharacterSet=["", "ISO 2022 IR 58"],
-        StudyDescription="@@@@@@@@",
-        RequestAttributesSequence=[inner],
-    )
-    text = b"\x1b$)A\xcd\xb7\xb2\xbf"
-    with storescp(tmp_path, "--implicit") as port:
-        assert send(sender(port), file.replace(b"@@@@@@@@", text)).disposition is Disposition.DELIVERED
-    [path] = tmp_path.iterdir()
-    assert path.read_bytes().count(b"\x08\0\0\0" + text) == 2
+@pytest.mark.parametrize(
+    ("character_set", "text"),
+    [
+        (b"ISO_IR 203", "Šimon^Œuvre ".encode("iso8859_15")),
+        (b"\\ISO 2022 IR 58 ", "Zhang^San=\x1b$)A张^\x1b$)A三 ".encode("gb2312")),
+        (b"ISO 2022 IR 87", "Test=試験 ".encode("iso2022_jp")),
+        (b"GB18030\\ISO IR 192", "测试^病例 ".encode("gb18030")),
+        (b"ISO_IR 192", "Numéro".encode("latin-1")),
+    ],
+)
+def test_text_keeps_its_bytes_in_every_transfer_syntax(tmp_path, character_set, text):
+    raw = {
+        "PatientName": ("PN", text),
+        "PatientID": ("LO", text),
+        "SpecificCharacterSet": ("CS", character_set),
+    }
+    paths = dicom_paths(write(raw_scan(raw), UNDETERMINED, tmp_path / "result"))
+    sent = sorted((list(values_of(pydicom.dcmread(path))) for path in paths), key=repr)
+    assert (Tag("PatientID"), text) in sent[0]
+    for option in ("--implicit", "--accept-all"):
+        with storescp(tmp_path / option, option, "--bit-preserving") as port:
+            assert {send(sender(port), path.read_bytes()).disposition for path in paths} == {
+                Disposition.DELIVERED
+            }
+        assert sorted((list(values_of(each)) for each in read_folder(tmp_path / option)), key=repr) == sent
 
 
 def test_a_class_that_is_not_accepted():
