@@ -10,6 +10,7 @@ import typer
 from plugin.node import commands
 from plugin.review.command import review
 from plugin.training.cli import app as train
+from plugin.trial import commands as trial
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -117,5 +118,6 @@ def _make_folder(out: Path) -> None:
 
 for command in (commands.serve, commands.check, commands.status, commands.retry, commands.discard):
     app.command()(command)
-app.command()(review)
+for command in (trial.report, trial.mark, review):
+    app.command()(command)
 app.add_typer(train, name="train")

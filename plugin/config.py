@@ -25,9 +25,9 @@ from pydantic import (
 )
 
 from algorithms.result import COIL_LENGTHS_MM, BodyOptions, Verdict
-from dicom_io.reading import LocalizerRule
 from dicom_io.reading.limits import MAX_FRAMES
 from dicom_io.writing import DEFAULT_OBJECTS, ObjectKind
+from plugin.localizers import LocalizerRule
 
 
 class ConfigError(Exception):

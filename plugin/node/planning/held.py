@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-from dicom_io.reading import Skip
 from plugin.config import Localizers
+from plugin.localizers import Skip
 from plugin.node.exams.scans import digest_of, first_of, is_pre_scan, is_too_old, scanner_of, sort_exam
 from plugin.node.exams.steps import Arrivals
 from plugin.node.store.records import Cause, ImageRecord, Obstacle, ScanDescription, ScanRecord, SeriesRecord
