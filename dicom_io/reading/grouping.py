@@ -71,11 +71,12 @@ def group_scans(images: Sequence[ImageHeader]) -> list[list[int]]:
             context = frame, image.patient_key, issuer, image.study_instance_uid, image.patient_position
             parts[context].append(index)
         damaged = [index for index in members if images[index].problem]
-        for context, part in sorted(parts.items()):
+        if parts:
+            parts[min(parts)] += damaged
+        else:
+            scans.append(damaged)
+        for context, part in parts.items():
             contexts[context].append(_summarise(part, images))
-            part += damaged
-            damaged = []
-        scans += [damaged] if damaged else []
     for (frame, *_), all_series in contexts.items():
         # Without a frame of reference, nothing says that the coordinates of two series agree.
         joined = _join(all_series) if frame else [[series] for series in all_series]
@@ -93,8 +94,8 @@ def _instance_count(images: Iterable[ImageHeader]) -> int:
     return len({(image.sop_instance_uid, image.places) for image in images})
 
 
-def _summarise(members: list[int], objects: Sequence[ImageHeader]) -> _Series:
-    images = [objects[index] for index in members]
+def _summarise(members: list[int], headers: Sequence[ImageHeader]) -> _Series:
+    images = [headers[index] for index in members if not headers[index].problem]
     z = [end for image in images for end in image.z_range_mm or ()] or [0.0]
     middle, half = (min(z) + max(z)) / 2, max(max(z) - min(z), MIN_LENGTH_MM) / 2
     moments = {image.acquired_at for image in images if image.acquired_at}
@@ -120,9 +121,8 @@ def _join(all_series: list[_Series]) -> list[list[_Series]]:
     current: list[list[_Series]] = []  # the newest scan, and any that began at the same moment
     for series in all_series:
         for scan in current:
-            if any(_together(other, series) for other in scan) and all(
-                _complementary(other, series) for other in scan
-            ):
+            together = any(_together(other, series) for other in scan)
+            if together and all(_complementary(other, series) for other in scan):
                 scan.append(series)
                 break
         else:

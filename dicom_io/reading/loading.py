@@ -77,10 +77,8 @@ def _images(files: Sequence[Readable | DicomObject]) -> list[DicomObject]:
     sound = [image for image in images if not image.header.problem]
     whole = {(image.header.series_instance_uid, image.header.sop_instance_uid) for image in sound}
     for each in images or objects:
-        if (
-            each.header.problem
-            and (each.header.series_instance_uid, each.header.sop_instance_uid) not in whole
-        ):
+        uids = each.header.series_instance_uid, each.header.sop_instance_uid
+        if each.header.problem and uids not in whole:
             raise UnreadableError(f"{each.name}: {each.header.problem}.")
     if not images:
         raise UnreadableError("There are no files to read.")
@@ -89,10 +87,10 @@ def _images(files: Sequence[Readable | DicomObject]) -> list[DicomObject]:
     return [unique[key] for key in sorted(unique)]
 
 
-def _identity(header: ImageHeader) -> tuple[int, str, int, str, tuple[Place, ...]]:
+def _identity(header: ImageHeader) -> tuple[int, int, str, str, tuple[Place, ...]]:
     """Careless anonymisers give every image one UID, so a copy must also lie in the same place."""
-    series = header.series_number or 0, header.series_instance_uid
-    return *series, header.instance_number or 0, header.sop_instance_uid, header.places
+    numbers = header.series_number or 0, header.instance_number or 0
+    return *numbers, header.series_instance_uid, header.sop_instance_uid, header.places
 
 
 def _decode_all(images: Sequence[DicomObject], scan_pixels: int) -> list[tuple[Slice, Source]]:
@@ -110,9 +108,7 @@ def _decode_all(images: Sequence[DicomObject], scan_pixels: int) -> list[tuple[S
     return decoded
 
 
-def _decode(
-    series: Sequence[DicomObject], scan_pixels: int, magnitude: bool
-) -> Iterator[tuple[Slice, Source]]:
+def _decode(series: list[DicomObject], scan_pixels: int, magnitude: bool) -> Iterator[tuple[Slice, Source]]:
     """The frames that are labelled as magnitude, or the others."""
     for image in series:
         header, layout = image.header, image.layout

@@ -80,6 +80,7 @@ def _describe(top: FileDataset) -> ImageHeader:
         study_instance_uid=text(top, "StudyInstanceUID"),
         series_instance_uid=text(top, "SeriesInstanceUID"),
         frame_of_reference_uid=text(top, "FrameOfReferenceUID"),
+        # Stored keys have an empty issuer in second place.
         patient_key=_digest(text(top, "PatientID"), "", name, text(top, "PatientBirthDate")),
         issuer_key=issuer and _digest(issuer),
         patient_position=text(top, "PatientPosition").upper(),

@@ -199,7 +199,7 @@ def test_a_derived_picture_among_the_slices(word, geometry):
 def test_a_uid_for_each_slice(keywords):
     images = classic(["axial"] * 4)
     for number, image in enumerate(images):
-        image.update(dict.fromkeys(keywords, f"1.{number}"))
+        image.update(dict.fromkeys(keywords, f"1.{9 - number}"))
     scan = one_scan(images)
     assert_same(scan.slices, slices(["axial"] * 4))
     assert (scan.origin.frame_of_reference_uid is None) == ("FrameOfReferenceUID" in keywords)
