@@ -44,6 +44,7 @@ class LiveTracker:
         self._waiting: list[_Arrival] = []
         self._window: list[_Arrival] = []  # what the last look saw
         self._settled = self._last_look = Directions()
+        self._position = check_position(Anatomy(), declared)
         self._silhouette = Silhouette()
         self._feet_first = False
         self._below_head = False  # the chest or the neck is in view, and the head is not
@@ -65,15 +66,13 @@ class LiveTracker:
 
     def progress(self) -> LiveProgress:
         """What the slices so far show. However many wait, it takes at most two looks."""
-        step_mm = SETTLED_LOOK_STEP_MM if self._settled.complete else LOOK_STEP_MM
-        for end_mm in (self._travelled_mm - step_mm, self._travelled_mm):
-            new = [arrival for arrival in self._waiting if arrival.travelled_mm <= end_mm]
-            looked_mm = self._window[-1].travelled_mm if self._window else 0.0
-            if new and new[-1].travelled_mm - looked_mm >= step_mm:
-                del self._waiting[: len(new)]
-                self._look(new)
+        if self._settled.complete:
+            self._look(self._travelled_mm, SETTLED_LOOK_STEP_MM)
+        else:
+            self._look(self._travelled_mm - LOOK_STEP_MM, LOOK_STEP_MM)  # so that a burst can settle it too
+            self._look(self._travelled_mm, LOOK_STEP_MM)
         return LiveProgress(
-            position=check_position(self._settled.anatomy, self._declared),
+            position=self._position,
             neck_ahead=self._feet_first and self._below_head,
             slice_count=self._slice_count,
             travelled_mm=self._travelled_mm,
@@ -84,12 +83,19 @@ class LiveTracker:
     def _travelled_mm(self) -> float:
         return max(self._highest_z_mm - self._lowest_z_mm, 0.0)
 
-    def _look(self, new: list[_Arrival]) -> None:
+    def _look(self, end_mm: float, step_mm: float) -> None:
+        """Analyse the slices up to this much travel, if they reach `step_mm` beyond the last look."""
+        new = [arrival for arrival in self._waiting if arrival.travelled_mm <= end_mm]
+        looked_mm = self._window[-1].travelled_mm if self._window else 0.0
+        if not new or new[-1].travelled_mm - looked_mm < step_mm:
+            return
+        del self._waiting[: len(new)]
         near = [arrival for arrival in self._window if abs(arrival.z_mm - new[-1].z_mm) <= WINDOW_MM]
         self._window = near + new
         result = check_declared([arrival.image for arrival in self._window], self._declared, self._models)
         look = Directions.left_open_by(result.anatomy)
         self._settled, self._last_look = self._settled.after(self._last_look, look), look
+        self._position = check_position(self._settled.anatomy, self._declared)
         self._follow_neck(result.anatomy)
         if result.stack:
             self._silhouette.draw(result.stack, result.anatomy, self._first_z_mm)

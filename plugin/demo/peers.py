@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,7 +28,7 @@ class DemoError(Exception):
     """The round trip did not close."""
 
 
-def send_images(paths: Sequence[Path], scanner: str, node: Node, interval_s: float = 0.0) -> None:
+def send_images(paths: Iterable[Path], scanner: str, node: Node, interval_s: float = 0.0) -> None:
     """Send files by C-STORE in one association, one every `interval_s`. `scanner` is the calling AE title."""
     peer = Destination(name="node", ae_title=node.config.listen.ae_title, host=LOOPBACK, port=node.port)
     try:

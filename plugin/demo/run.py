@@ -76,7 +76,8 @@ def run_demo(out: Path, *, web: bool) -> None:
         with suppress(KeyboardInterrupt):
             for case in MORE_CASES:
                 demo.round_trip(case)
-            _say(f"\nOpen {node.web.url} and watch scanner {WRONG_ENTRY.scanner} in the control room.")
+            _say(f"\nOpen {node.web.url} to see these exams.")
+            _say(f"Watch the next patient move in at {node.web.url}room?scanner={WRONG_ENTRY.scanner}")
             time.sleep(OPENING_S)
             while True:
                 demo.round_trip(WRONG_ENTRY, moving=True)
