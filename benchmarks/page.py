@@ -1,8 +1,8 @@
-"""How long the web page takes with 100,000 scans on record, beside the same page with 100.
+"""How long the web page takes with 20,000 exams on record, beside the same page with 100.
 
 The times are CPU time of client and server together.
 
-    python benchmarks/page.py
+    python -m benchmarks.page
 """
 
 import random
@@ -13,46 +13,29 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from plugin.config import Config, Listen, Web
-from plugin.node.database import Database
-from plugin.node.folder import DataFolder
-from plugin.node.node import Node
+from tests.plugin.web.site import MATCHES, MISMATCH, Site, serving
 
-SIZES = (100, 100_000)
-ROUNDS = 21
+SIZES = (100, 20_000)  # a month of eight busy scanners is half of that
+ROUNDS = 11
 PATHS = (
+    "/room?scanner=MR3",
     "/",
-    "/?before=60",
     "/?scanner=MR3",
     "/?state=mismatch",
-    "/?accession=A7",
+    "/?accession=a7",
     "/?scanner=MR3&state=parked",  # matches nothing, the worst case for an index
-    "/?scanner=retired&state=delivered",
-    "/scans/7",
+    "/exams/7",
     "/queues",
-    "/metrics",
+    "/report",
 )
 
 
-def fill(database: Database, numbers: range) -> None:
+def fill(site: Site, numbers: range) -> None:
     rng = random.Random(0)
-    with database.transaction():
+    with site.store.transaction(synced=False):
         for number in numbers:
-            database.insert(
-                "scans",
-                state="located",
-                received_at=time.time(),
-                acquired_at="2026-01-01T08:00:00",
-                scanner=f"MR{rng.randrange(8)}",
-                accession_number=f"A{number}",
-                series_description="localizer",
-                verdict="CHECK POSITION" if rng.random() < 0.01 else "POSITION MATCHES",
-                declared_position="HFS",
-                entry="head_first",
-                posture="supine",
-                folder="results/none",
-                delivery="delivered",
-            )
+            found = MISMATCH if rng.random() < 0.01 else MATCHES
+            site.add(f"A{number}", found, scanner=f"MR{rng.randrange(8)}", body_part="HEAD")
 
 
 def milliseconds(connection: HTTPConnection, path: str) -> float:
@@ -66,20 +49,14 @@ def milliseconds(connection: HTTPConnection, path: str) -> float:
 
 def main() -> None:
     columns = []
-    with TemporaryDirectory() as scratch:
-        config = Config(data_dir=Path(scratch), listen=Listen(port=0), web=Web(port=0))
-        with Node(config) as node, closing(Database(DataFolder(config.data_dir).database)) as database:
-            assert node.web
-            time.sleep(5)  # the worker is loading its models
-            for start, end in zip((0, *SIZES), SIZES, strict=False):
-                fill(database, range(start, end))
-                with closing(HTTPConnection("127.0.0.1", node.web.port)) as connection:
-                    columns.append(
-                        [median(milliseconds(connection, p) for _ in range(ROUNDS)) for p in PATHS]
-                    )
-    print(f"| Address | {' | '.join(f'{size:,} scans, ms' for size in SIZES)} |\n|---|---|---|")
+    with TemporaryDirectory() as scratch, serving(Path(scratch)) as site:
+        for start, end in zip((0, *SIZES), SIZES, strict=False):
+            fill(site, range(start, end))
+            with closing(HTTPConnection("127.0.0.1", site.server.port)) as connection:
+                columns.append([median(milliseconds(connection, p) for _ in range(ROUNDS)) for p in PATHS])
+    print(f"| Address | {' | '.join(f'{size:,} exams, ms' for size in SIZES)} |\n|---|---|---|")
     for path, few, many in zip(PATHS, *columns, strict=True):
-        print(f"| `{path}` | {few:.1f} | {many:.1f} |")
+        print(f"| `{path}` | {few:.0f} | {many:.0f} |")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from plugin.node.store import Store
 from plugin.node.store.records import TrialRecord
-from plugin.trial.table import Period, Trial, TrialExam, tabulate
+from plugin.trial.table import Period, Trial, TrialExam, alarm_words, tabulate
 
 
 def recorded_trial(store: Store, period: Period) -> Trial:
@@ -13,7 +13,6 @@ def recorded_trial(store: Store, period: Period) -> Trial:
 
 
 def _exam(record: TrialRecord) -> TrialExam:
-    alarm = record.alarm
     return TrialExam(
         id=record.exam_id,
         at=datetime.fromtimestamp(record.received_at),
@@ -21,6 +20,6 @@ def _exam(record: TrialRecord) -> TrialExam:
         body_part=record.body_part,
         verdict=record.verdict,
         accession=record.accession_number,
-        alarm=" ".join([f"{alarm.headline}.", *alarm.sentences[:1]]) if alarm else "",
+        alarm=alarm_words(record.alarm),
         mark=record.mark,
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from algorithms.result import Verdict
+from plugin.node.exams.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class TrialExam:
     body_part: str  #: as typed; empty when nothing was
     verdict: Verdict
     accession: str = ""
-    alarm: str = ""  #: the headline and its finding, when the verdict is "contradicted"
+    alarm: str = ""  #: given when the verdict is "contradicted"
     mark: bool | None = None  #: whether someone found the alarm true
 
 
@@ -75,6 +76,11 @@ def tabulate(exams: Iterable[TrialExam], period: Period) -> Trial:
     rows = tuple(Row(*names, _count(groups[names])) for names in sorted(groups))
     alarms = sorted(_alarms(everything), key=lambda exam: exam.at or datetime.min)
     return Trial(period, rows, _count(everything), tuple(alarms))
+
+
+def alarm_words(alarm: Finding | None) -> str:
+    """The text of `TrialExam.alarm`."""
+    return " ".join([f"{alarm.headline}.", *alarm.sentences[:1]]) if alarm else ""
 
 
 def parse_day(text: str) -> date:

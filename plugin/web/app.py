@@ -1,6 +1,5 @@
 """The addresses. Their handlers are plain functions, which Starlette runs on threads of their own."""
 
-import sqlite3
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,6 +14,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from plugin.config import Web
+from plugin.node.store import StoreError
 from plugin.web import changes, exam, exams, queues, report, room
 from plugin.web.guard import Guard
 from plugin.web.site import Site
@@ -49,7 +49,7 @@ def create_app(site: Site, settings: Web) -> Starlette:
             Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
         ],
         middleware=[Middleware(Guard, settings, site.store.audit)],
-        exception_handlers={404: partial(_not_found, site), sqlite3.Error: partial(_no_records, site)},
+        exception_handlers={404: partial(_not_found, site), StoreError: partial(_no_records, site)},
     )
 
 

@@ -9,17 +9,13 @@ from plugin.node.store.records import Cause, ExamRecord, ScanRecord
 
 NOT_CHECKED = headline_of({"position": Verdict.UNCHECKED})
 CHECK_YOURSELF = "Check the position yourself, as usual."
-#: For each cause: what became of the images, and what would mend it. The scan's own reason goes between.
-_CAUSES = {
-    Cause.NOT_LOCALIZER: (
-        "The series was skipped.",
-        "If it is a localizer, ask the administrator to add its name to the node's configuration.",
-    ),
-    Cause.TOO_OLD: ("The series was skipped.", "If it is new, ask the administrator to check the clocks."),
-    Cause.OVER_LIMIT: ("The images were refused.", "Send a smaller localizer to have it checked."),
-    Cause.UNREADABLE: ("The images were refused.", "If this happens again, tell the administrator."),
-    Cause.DAMAGED_HERE: ("The images could not be used.", "Send the localizer again to have it checked."),
-    Cause.ANALYSIS_FAILED: ("The analysis failed.", "Tell the administrator, who can try it again."),
+_REMEDIES = {
+    Cause.NOT_LOCALIZER: "If this series is a localizer, ask the administrator to add its name to the node.",
+    Cause.TOO_OLD: "If this series is new, ask the administrator to compare the scanner's clock with the node's.",
+    Cause.OVER_LIMIT: "Send a smaller localizer to have it checked.",
+    Cause.UNREADABLE: "If this happens again, tell the administrator.",
+    Cause.DAMAGED_HERE: "Tell the administrator, since the node's disk may be failing.",
+    Cause.ANALYSIS_FAILED: "Tell the administrator, who can have it analysed again.",
 }
 
 
@@ -44,10 +40,7 @@ def scan_notice(scan: ScanRecord) -> Notice:
 
 
 def obstacle_notice(cause: Cause, reason: str | None) -> Notice:
-    fate, remedy = _CAUSES[cause]
-    return Notice(
-        Verdict.UNCHECKED, NOT_CHECKED, (f"{fate} {_sentence(reason)}", f"{CHECK_YOURSELF} {remedy}")
-    )
+    return Notice(Verdict.UNCHECKED, NOT_CHECKED, (_sentence(reason), f"{CHECK_YOURSELF} {_REMEDIES[cause]}"))
 
 
 def exam_notice(exam: ExamRecord) -> Notice:

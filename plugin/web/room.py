@@ -12,7 +12,7 @@ from algorithms.live.progress import LiveProgress
 from algorithms.result import Verdict
 from plugin.node.store.records import ExamRecord, ScanRecord, ScanState
 from plugin.web.files import thumbnail_address
-from plugin.web.notices import CHECK_YOURSELF, Notice, exam_notice, obstacle_notice
+from plugin.web.notices import CHECK_YOURSELF, CHECKING, Notice, exam_notice, obstacle_notice
 from plugin.web.site import Site
 
 #: A verdict is read while the exam is planned. Later it could be taken for that of the next patient.
@@ -26,7 +26,7 @@ PRE_SCAN = Notice(
     "waiting", "PRE-SCAN RUNNING", ("The verdict follows when the table stops, or sooner if it is an alarm.",)
 )
 NECK_AHEAD = replace(PRE_SCAN, headline="NECK AHEAD")
-FAULT = Notice("fault", "NODE NOT WORKING", (CHECK_YOURSELF, "Tell the administrator what the red bar says."))
+FAULT = Notice("fault", "NODE HAS A FAULT", (CHECK_YOURSELF, "Tell the administrator what the red bar says."))
 
 
 def room_page(site: Site, request: Request) -> Response:
@@ -71,10 +71,10 @@ def sign_for(exam: ExamRecord | None, scans: Sequence[ScanRecord], now: float, *
         return WAITING
     if exam.analysing and exam.progress:
         return NECK_AHEAD if exam.progress.neck_ahead else PRE_SCAN
+    if exam.analysing:
+        return CHECKING
     localizers = [scan for scan in scans if scan.state is not ScanState.SKIPPED]
     latest = max(localizers or [exam.scan], key=lambda scan: scan.received_at)
-    if exam.analysing:
-        return exam_notice(exam)
     if abs(now - latest.received_at) > SHOWN_FOR_S:
         return WAITING
     return obstacle_notice(latest.cause, latest.reason) if latest.cause else exam_notice(exam)

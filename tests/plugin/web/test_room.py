@@ -65,7 +65,7 @@ def test_green_only_for_the_patient_on_the_table(site, first, then, same_exam, e
 def test_a_node_that_cannot_work_shows_no_tick_but_keeps_its_alarm(site):
     site.add("A1")
     site.problems.append("The disk is full.")
-    assert headline(site) == "NODE NOT WORKING"
+    assert headline(site) == "NODE HAS A FAULT"
     site.add("A2", MISMATCH)
     assert headline(site) == "CHECK POSITION"
 

@@ -1,0 +1,42 @@
+"""From dcmtk through a running node to the browser."""
+
+from playwright.sync_api import expect
+from pydicom import Dataset
+
+from tests.integration.harness import PLANES, Site, images, peer, same_visit
+from tests.integration.peers import scripted_scp
+from tests.integration.tools import free_port
+
+
+def test_an_alarm_and_an_outage(page, tmp_path):
+    port, full = free_port(), Dataset()
+    full.Status, full.ErrorComment = 0xA700, "Archive volume full"
+    with Site(tmp_path, destinations=[peer(port)], web={"port": 0}) as site:
+        page.goto(site.node.web.url + "room?scanner=MR1")
+        localizer = images(planes=list(PLANES), StationName="MR1", SeriesDescription="localizer wrong")
+        site.send(localizer + images(StationName="MR1", SeriesDescription="t2_tse", **same_visit(localizer)))
+        site.settle(60, delivered=False)
+        expect(page).to_have_title("▲ CHECK POSITION · MR1 · Scoutmark")
+        page.get_by_role("link", name=localizer[0].AccessionNumber).click()
+        expect(page.locator("#series li")).to_have_count(2)
+        delivery = page.locator("#delivery")
+        expect(delivery).to_contain_text("Unreachable")
+        with scripted_scp(lambda _: full, port=port):
+            page.get_by_role("button", name="Retry now").click()
+            expect(delivery).to_contain_text("Archive volume full")
+            expect(delivery).not_to_contain_text("Unreachable")
+            expect(delivery.get_by_role("status")).to_contain_text("failed")
+        with scripted_scp(port=port):
+            page.get_by_role("button", name="Retry now").click()
+            expect(delivery).to_contain_text("Delivered")
+
+
+def test_what_the_node_cannot_analyse_has_a_row_with_its_reason(page, tmp_path):
+    with Site(tmp_path, web={"port": 0}) as site:
+        site.send(images(planes=list(PLANES), PixelSpacing=None))
+        site.send(images(1, size=2100))
+        site.settle()
+        page.goto(site.node.web.url)
+        expect(page.locator("#rows .headline")).to_have_text(["POSITION NOT CHECKED"] * 2)
+        expect(page.locator("#rows tr")).to_contain_text(["2100", "Pixel Spacing"])
+        expect(page.locator("#rows")).not_to_contain_text(".dcm")
