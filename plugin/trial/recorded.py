@@ -4,7 +4,7 @@ from datetime import datetime
 
 from plugin.node.store import Store
 from plugin.node.store.records import TrialRecord
-from plugin.trial.table import Period, Trial, TrialExam, alarm_words, tabulate
+from plugin.trial.table import Period, Trial, TrialExam, alarm_text, tabulate
 
 
 def recorded_trial(store: Store, period: Period) -> Trial:
@@ -20,6 +20,6 @@ def _exam(record: TrialRecord) -> TrialExam:
         body_part=record.body_part,
         verdict=record.verdict,
         accession=record.accession_number,
-        alarm=alarm_words(record.alarm),
+        alarm=alarm_text(record.alarm),
         mark=record.mark,
     )

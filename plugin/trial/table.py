@@ -78,7 +78,7 @@ def tabulate(exams: Iterable[TrialExam], period: Period) -> Trial:
     return Trial(period, rows, _count(everything), tuple(alarms))
 
 
-def alarm_words(alarm: Finding | None) -> str:
+def alarm_text(alarm: Finding | None) -> str:
     """The text of `TrialExam.alarm`."""
     return " ".join([f"{alarm.headline}.", *alarm.sentences[:1]]) if alarm else ""
 

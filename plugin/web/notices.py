@@ -11,7 +11,7 @@ NOT_CHECKED = headline_of({"position": Verdict.UNCHECKED})
 CHECK_YOURSELF = "Check the position yourself, as usual."
 _REMEDIES = {
     Cause.NOT_LOCALIZER: "If this series is a localizer, ask the administrator to add its name to the node.",
-    Cause.TOO_OLD: "If this series is new, ask the administrator to compare the scanner's clock with the node's.",
+    Cause.TOO_OLD: "If this series is new, ask the administrator to check the scanner's clock.",
     Cause.OVER_LIMIT: "Send a smaller localizer to have it checked.",
     Cause.UNREADABLE: "If this happens again, tell the administrator.",
     Cause.DAMAGED_HERE: "Tell the administrator, since the node's disk may be failing.",
