@@ -26,7 +26,9 @@ MINT: Colour = (90, 220, 170)
 TEAL: Colour = (0, 98, 78)
 
 LINE_SPACING = 1.3
+WORD_SPACING = 0.33  # the font's own space lets words run together
 _SUPERSAMPLING = 3  # Pillow smooths text but no lines
+_DASH_PERIOD = 10
 _ALIGNMENT = {"left": 0.0, "centre": 0.5, "right": 1.0}
 
 
@@ -48,12 +50,9 @@ class Style:
     def line_height(self) -> int:
         return round(self.size * LINE_SPACING)
 
-    @property
-    def space(self) -> float:
-        return self.size / 3  # the font's own space lets words run together
-
     def width(self, text: str) -> float:
-        return sum(_font(self.size).getlength(word) + self.space for word in _words(text)) - self.space
+        words = _words(text)
+        return sum(map(_font(self.size).getlength, words)) + (len(words) - 1) * WORD_SPACING * self.size
 
     def fitted(self, text: str, width: float) -> "Style":
         """This style, made smaller if the text would be wider."""
@@ -78,17 +77,15 @@ class Canvas:
         self._draw = ImageDraw.Draw(self.image)
 
     def box(self, left: float, top: float, right: float, bottom: float, colour: Colour) -> None:
-        """Filled, between two opposite corners, and at least one pixel thick."""
+        """Fill the box between two opposite corners, at least one pixel thick."""
         (x0, x1), (y0, y1) = sorted((round(left), round(right))), sorted((round(top), round(bottom)))
         self._draw.rectangle((x0, y0, max(x0, x1 - 1), max(y0, y1 - 1)), colour)
 
-    def dashes(
-        self, start: ArrayLike, end: ArrayLike, colour: Colour, width: int = 1, period: int = 10
-    ) -> None:
+    def dashes(self, start: ArrayLike, end: ArrayLike, colour: Colour) -> None:
         length = float(np.linalg.norm(np.subtract(end, start)))
-        ends = np.linspace(np.asarray(start), np.asarray(end), 2 * max(1, round(length / period)))
+        ends = np.linspace(np.asarray(start), np.asarray(end), 2 * max(1, round(length / _DASH_PERIOD)))
         for dash in ends.reshape(-1, 4).tolist():
-            self._draw.line(dash, colour, width)
+            self._draw.line(dash, colour, 2)
 
     def area(self, points: ArrayLike, colour: Colour) -> None:
         self._draw.polygon(np.ravel(points).tolist(), colour)
@@ -104,34 +101,28 @@ class Canvas:
             self.image.paste(colour, (int(corner[0]), int(corner[1])), mask.reduce(2))
 
     def text(
-        self,
-        x: float,
-        y: float,
-        text: str,
-        style: Style,
-        align: Align = "left",
-        backing: Colour | None = None,
+        self, x: float, y: float, text: str, style: Style, align: Align = "left", ground: Colour | None = None
     ) -> None:
-        """One line, with `y` at the middle of its capitals."""
+        """Draw one line, with `y` at the middle of its capitals."""
         width = style.width(text)
         x -= _ALIGNMENT[align] * width
-        if backing:
-            self.box(x - 4, y - 0.6 * style.size, x + width + 4, y + 0.6 * style.size, backing)
+        if ground:
+            self.box(x - 4, y - 0.6 * style.size, x + width + 4, y + 0.6 * style.size, ground)
         stroke = style.size / 42 if style.bold else 0  # the bundled font has no bold face
         for word in _words(text):
             baseline = round(x), round(y + 0.36 * style.size)
             self._draw.text(baseline, word, style.colour, _font(style.size), "ls", stroke_width=stroke)
-            x += style.width(word) + style.space
+            x += style.width(word) + WORD_SPACING * style.size
 
     def lines(self, x: float, top: float, lines: Iterable[str], style: Style) -> float:
-        """Returns where they end."""
+        """Draw lines below one another, and return the height at which they end."""
         for line in lines:
             self.text(x, top + style.line_height / 2, line, style)
             top += style.line_height
         return top
 
     def sign(self, x: float, y: float, name: str, size: int, colour: Colour) -> None:
-        """One of `_SIGNS`, centred."""
+        """Draw one of `_SIGNS` around a centre."""
         self.image.paste(colour, (round(x - size / 2), round(y - size / 2)), _sign(name, size))
 
 

@@ -15,24 +15,13 @@ from dicom_io.writing.pictures.page import SMALL
 
 ABOVE, BELOW = 26, 52  # the room that a panel's letters, caption and scale need
 GAMMA = 0.75  # lifts the far side of a surface coil
-#: The air is drawn black, which halves a compressed capture: up to this multiple of the darkest fifth of the
-#: pixels, but never beyond a part of the bright end that a surface coil's far side still exceeds.
+#: Air is drawn black, since its noise takes a third of a compressed capture. Black is this multiple of the
+#: darkest fifth's level, but at most a part of white that the far side of a surface coil still exceeds.
 NOISE_FACTOR, MAX_BLACK_RATIO = 3.0, 0.03
 _LETTER = Style(19, bold=True)
 _SCALE_STEPS_MM = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 #: Colour and width: the lung's is the heavier line.
 _OUTLINES: dict[Tissue, tuple[Colour, float]] = {"body": (MINT, 1.5), "lung": (ORANGE, 2.5)}
-
-
-def grey_image(view: View, size: tuple[int, int], min_white: float = 0.0) -> Image.Image:
-    """`min_white` keeps a slice that holds little but noise as dark as it is."""
-    pixels = view.image.pixels
-    step = max(1, max(pixels.shape) // 128)
-    low, noise, white = np.percentile(pixels[::step, ::step], (0.5, 20, 99.5))
-    black = low + min(NOISE_FACTOR * (noise - low), MAX_BLACK_RATIO * (max(white, min_white) - low))
-    span = max(white, min_white) - black or 1.0
-    grey = (((pixels - black) / span).clip(0, 1) ** GAMMA * 255).astype(np.uint8)
-    return Image.fromarray(np.ascontiguousarray(grey)).resize(size, Image.Resampling.BICUBIC)
 
 
 def size_px(view: View, px_per_mm: float) -> tuple[int, int]:
@@ -64,8 +53,15 @@ class Panel:
         return self.top + size_px(self.view, self.px_per_mm)[1]
 
     def draw_image(self, min_white: float = 0.0) -> None:
-        grey = grey_image(self.view, size_px(self.view, self.px_per_mm), min_white)
-        self.canvas.image.paste(grey, (self.left, self.top))
+        """Draw the pixels. `min_white` keeps a slice that holds little but noise as dark as it is."""
+        pixels = self.view.image.pixels
+        step = max(1, max(pixels.shape) // 128)
+        low, noise, white = np.percentile(pixels[::step, ::step], (0.5, 20, 99.5))
+        white = max(white, min_white)
+        black = low + min(NOISE_FACTOR * (noise - low), MAX_BLACK_RATIO * (white - low))
+        grey = ((pixels - black) / (white - black or 1.0)).clip(0, 1) ** GAMMA * 255
+        image = Image.fromarray(np.ascontiguousarray(grey, np.uint8))
+        self.canvas.image.paste(image.resize(size_px(self.view, self.px_per_mm)), (self.left, self.top))
 
     def draw_letters(self, orientation: Orientation) -> None:
         image, text = self.view.image, self.canvas.text
@@ -108,17 +104,17 @@ class Panel:
             if off_plane_mm > max(landmark.uncertainty_mm, image.thickness_mm or 0):
                 return None
             centre = self.to_screen(landmark.point_mm)
-            self.draw_dot(centre)
+            self._draw_dot(centre)
             return np.array([(self.left, centre[1]), (self.right, centre[1])])
         ends = self.level_ends(landmark.point_mm[2])
         if ends is not None:
-            self.canvas.dashes(ends[0] + (0, 1), ends[1] + (0, 1), BLACK, 2)
-            self.canvas.dashes(ends[0], ends[1], SKY, 2)
+            self.canvas.dashes(ends[0] + (0, 1), ends[1] + (0, 1), BLACK)
+            self.canvas.dashes(ends[0], ends[1], SKY)
             x = float(np.clip(self.to_screen(landmark.point_mm)[0], *ends[:, 0]))
-            self.draw_dot((x, np.interp(x, ends[:, 0], ends[:, 1])), 9)
+            self._draw_dot((x, np.interp(x, ends[:, 0], ends[:, 1])), 9)
         return ends
 
-    def draw_dot(self, centre: ArrayLike, size: int = 13) -> None:
+    def _draw_dot(self, centre: ArrayLike, size: int = 13) -> None:
         x, y = np.asarray(centre)
         self.canvas.sign(x, y, "disc", size + 4, BLACK)
         self.canvas.sign(x, y, "disc", size, SKY)
