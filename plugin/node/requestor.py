@@ -20,9 +20,9 @@ from pynetdicom.presentation import PresentationContext
 from pynetdicom.transport import T_CONNECT, AddressInformation, AssociationSocket
 
 from plugin.config import Destination
-from plugin.node.deliver.replies import Unavailable
 from plugin.node.identity import IMPLEMENTATION_CLASS_UID, IMPLEMENTATION_VERSION_NAME
 from plugin.node.items import tidy
+from plugin.node.outage import Unavailable
 from plugin.node.receive.protocol import ABORT, ASSOCIATE_AC, ASSOCIATE_RJ, MAX_PDU_BYTES, PDU_HEADER
 from plugin.node.sockets import CONNECT_S, acknowledge_at_once, describe_failure
 

@@ -11,7 +11,7 @@ from pydicom.tag import Tag
 
 from plugin.config import ClientTls, Destination
 from plugin.node import http
-from plugin.node.deliver.replies import quoting
+from plugin.node.outage import quoting
 from plugin.node.tls import client_context
 from plugin.review.archive import SURELY_WHOLE, Keys, Level, Matches, NotServed
 

@@ -12,7 +12,7 @@ from pynetdicom.status import QR_MOVE_SERVICE_CLASS_STATUS
 from dicom_io.reading import MR_IMAGE_CLASSES
 from plugin.config import Destination, Limits, Listen
 from plugin.node.deliver.cstore import PLAIN_SYNTAXES
-from plugin.node.deliver.replies import NoAnswer, Unavailable, quoting
+from plugin.node.outage import NoAnswer, Unavailable, quoting
 from plugin.node.receive import Arrival, Fate, Listener, Refusal, Status
 from plugin.node.receive.files import file_header
 from plugin.node.receive.negotiation import TRANSFER_SYNTAX_RANKS

@@ -12,8 +12,8 @@ from pathlib import Path
 from algorithms.anatomy import load_models
 from plugin.config import Config, Destination
 from plugin.node.analyse.worker import silence_libraries
-from plugin.node.deliver.replies import Unavailable
 from plugin.node.node import check_models
+from plugin.node.outage import Unavailable
 from plugin.review.archive import NotServed
 from plugin.review.connection import Connection
 from plugin.review.journal import Journal

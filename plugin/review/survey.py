@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from plugin.config import Localizers
-from plugin.node.deliver.replies import Unavailable
+from plugin.node.outage import Unavailable
 from plugin.review.archive import NotServed, Study, list_studies, windows
 from plugin.review.connection import Connection
 from plugin.review.journal import Journal

@@ -12,7 +12,7 @@ from pynetdicom.pdu import A_ASSOCIATE_AC, A_ASSOCIATE_RQ
 
 from dicom_io.reading import CODECS, limits
 from plugin.config import Destination, Limits, Listen
-from plugin.node.deliver.replies import Unavailable
+from plugin.node.outage import Unavailable
 from plugin.node.receive.negotiation import Rejection
 from plugin.node.receive.protocol import Status
 from plugin.review.dimse import open_dimse

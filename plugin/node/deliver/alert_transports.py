@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 
 from plugin.config import ClientTls, ConfigError, is_loopback
-from plugin.node.deliver.replies import DELIVERED, Disposition, Reply, Unavailable
+from plugin.node.deliver.replies import DELIVERED, Disposition, Reply
 from plugin.node.http import Session, reaching, retry_after_s, status_line
+from plugin.node.outage import Unavailable
 from plugin.node.tls import client_context
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from plugin.config import Destination
 from plugin.node.deliver.compression import PICTURE_SYNTAXES, Compression
-from plugin.node.deliver.replies import Disposition, NoAnswer, Reply, Unavailable, reply_to_status
+from plugin.node.deliver.replies import Disposition, Reply, reply_to_status
+from plugin.node.outage import NoAnswer, Unavailable
 from plugin.node.requestor import associate
 from plugin.node.tls import client_context
 

@@ -5,7 +5,9 @@ from enum import Enum, auto
 
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
-MAX_WORDS = 200  # characters of a peer's own text that are shown
+from plugin.node.outage import NoAnswer as NoAnswer
+from plugin.node.outage import Unavailable as Unavailable
+from plugin.node.outage import quoting
 
 
 class Disposition(Enum):
@@ -42,31 +44,6 @@ class Reply:
 
 
 DELIVERED = Reply(Disposition.DELIVERED)
-
-
-class Unavailable(Exception):
-    """The peer as a whole takes nothing at present, and no object is to blame.
-
-    As in a Reply, `summary` is fit for the log, and the exception's text adds the peer's own words.
-    """
-
-    def __init__(
-        self, summary: str, words: str = "", *, reached: bool = False, retry_after_s: float | None = None
-    ) -> None:
-        super().__init__(quoting(summary, words))
-        self.summary = summary
-        self.reached = reached  #: it answered, as with a rejection or HTTP 401
-        self.retry_after_s = retry_after_s
-
-
-class NoAnswer(Unavailable):
-    """The peer broke off or fell silent over an object, which may or may not be the cause."""
-
-
-def quoting(summary: str, words: str) -> str:
-    """Append a peer's own words, as one short printable line."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in words[:MAX_WORDS]).split())
-    return f'{summary} ("{line}")' if line else summary
 
 
 def reply_to_status(status: int, comment: str = "") -> Reply:

@@ -10,7 +10,7 @@ from pydicom import uid
 
 from dicom_io.simulated import save_datasets
 from plugin.config import Config, ConfigError, Localizers
-from plugin.node.deliver.replies import Unavailable
+from plugin.node.outage import Unavailable
 from plugin.review.archive import NotServed, list_studies
 from plugin.review.localizers import fetch_exams
 from plugin.review.source import choose_pacs, opener
