@@ -109,9 +109,9 @@ class Node:
             self._planner = Planner(
                 Publisher(config, store, self.metrics, clock, self._wake_outboxes), spool, analysts
             )
-            housekeeping = Housekeeping(config, store, spool, clock)
-            housekeeping.sweep()
-            keeper = Service("Housekeeping", housekeeping.step)
+            self._housekeeping = Housekeeping(config, store, spool, clock)
+            self._housekeeping.sweep()
+            keeper = Service("Housekeeping", self._housekeeping.step)
             stack.callback(keeper.stop)
             stack.callback(self._stop_sending)
             stack.callback(self._stop_analysing, analysts)

@@ -1,154 +1,244 @@
-"""When a scan counts as complete, which series are analysed, and how long things are kept."""
+"""When an exam's result is filed, which series count, and how long things are kept."""
 
-from unittest.mock import patch
+import math
 
 import pytest
+from pydicom import uid
 
-from tests.integration.harness import PLANES, Site, audit_lines, images, reports, same_visit, site_with_pacs
-from tests.integration.peers import RawSender
+from tests.integration.exams import read_exams, rebuild
+from tests.integration.harness import PLANES, Site, audit_lines, images, peer, reports, same_visit
+from tests.integration.peers import RawSender, scripted_scp
 from tests.integration.tools import wait_until
 
+DAY_S = 86400
 
-@pytest.fixture
-def site(tmp_path):
-    with site_with_pacs(tmp_path) as site:
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Each test sends a study of its own."""
+    with (
+        scripted_scp() as (port, offered),
+        Site(tmp_path_factory.mktemp("site"), destinations=[peer(port)]) as site,
+    ):
+        site.offered = offered
         yield site
 
 
-def jobs(site):
-    """The image count of each analysis that has begun."""
-    path = site.data / "jobs"
-    return [int(line) for line in path.read_text().split()] if path.exists() else []
+def filed(site, series):
+    """The image count and the stand-in's word in each report on the study."""
+    own = (each for each in reports(site.offered) if each.StudyInstanceUID == series[0].StudyInstanceUID)
+    return [(report.InstanceNumber, report.SeriesDescription) for report in own]
 
 
-def catch_up(site):
-    """Do all that is due at this moment, so that what has not happened will not."""
-    scheduler, idle = site.node._scheduler, []
-    real = scheduler.next_job
-    with patch.object(scheduler, "next_job", lambda: real() or idle.append(None)):
-        wait_until(lambda: idle, "the scheduler to find nothing to do")
+def repeat_of(first, minute, wish="localizer", count=6, **attributes):
+    later = {"SeriesTime": f"10{minute:02}00", "SeriesNumber": minute, "SeriesDescription": f"loc {wish}"}
+    return images(count, **same_visit(first) | later | attributes)
 
 
-def test_the_analysis_starts_early_and_its_result_waits_for_two_quiet_seconds(site):
-    site.send(images())
-    site.pass_time(1.9)
-    wait_until(lambda: jobs(site) == [6], "the analysis")
-    catch_up(site)
-    assert site.records.scans() == []
+def test_the_result_is_ready_early_and_waits_for_two_quiet_seconds(site):
+    site.send(series := images())
+    site.catch_up(1.9)
+    [scan] = site.scans_of(series)
+    assert (scan.finding.headline, scan.folder.exists(), scan.revision) == ("POSITION MATCHES", True, 0)
     site.settle(0.2)
-    assert (jobs(site), site.records.scan(1).delivery) == ([6], "delivered")
+    assert filed(site, series) == [(6, "localizer")]
 
 
 def test_an_image_within_the_quiet_time_withdraws_the_early_result(site):
     series = images()
     site.send(series[:3])
-    site.pass_time(1.5)
-    wait_until(lambda: jobs(site) == [3], "the analysis")
+    site.catch_up(0.9)
+    draft = site.scans_of(series)[0].folder
     site.send(series[3:])
     site.settle(2.1)
-    assert [report.InstanceNumber for report in reports(site.received(series))] == [6]
-    assert len(list((site.data / "results").iterdir())) == 1
+    assert (filed(site, series), draft.exists()) == ([(6, "localizer")], False)
 
 
-@pytest.mark.parametrize(("every_s", "counts"), [(5, [1, 10]), (20, [1, 2, 10]), (1, [10])])
-def test_a_slow_sender_gets_few_reports_and_costs_few_analyses(site, every_s, counts):
-    series = images(10)
-    with RawSender(site.port) as sender:
-        for image in series:
+@pytest.mark.parametrize("gaps_s", [[5] * 6, [0.5, 3, 0.1, 5, 1, 4]])
+def test_images_up_to_five_seconds_apart_give_one_report_within_ten(site, gaps_s):
+    series = images(7, tuple(PLANES))
+    for image, gap_s in zip(series, [*gaps_s, 0], strict=True):
+        with RawSender(site.port) as sender:
             sender.store(image)
-            site.pass_time(every_s)
-            catch_up(site)
-    site.settle()
-    assert [report.InstanceNumber for report in reports(site.received(series))] == counts
-    assert len(jobs(site)) <= 3
+        site.catch_up(gap_s)
+    site.settle(7)
+    assert filed(site, series) == [(7, "localizer")]
+
+
+def test_repeats_are_all_listed_and_only_a_change_is_filed(site):
+    first = images(SeriesTime="100000")
+    scans = [first, repeat_of(first, 2), repeat_of(first, 4, "unsure"), repeat_of(first, 6, "wrong")]
+    scans += [repeat_of(first, 8, "unsure", position="FFS"), repeat_of(first, 10, "mended", position="FFS")]
+    for series in scans:
+        site.send(series)
+        site.settle()
+    assert [word for _, word in filed(site, first)] == ["localizer", "wrong", "mended"]
+    assert [(scan.revision, scan.folder.exists()) for scan in site.scans_of(first)] == [
+        (revision, True) for revision in (1, 0, 0, 2, 0, 3)
+    ]
+    exam = site.exam_of(first)
+    assert (exam.verdict, exam.revised, exam.scan.series_number) == ("confirmed", True, 10)
+
+
+@pytest.mark.parametrize(("wait_s", "words"), [(25, ["better"]), (31, ["unsure", "better"])])
+def test_not_checked_waits_thirty_seconds_for_a_better_localizer(site, wait_s, words):
+    site.send(first := images(SeriesTime="100000", SeriesDescription="loc unsure"))
+    site.catch_up(wait_s)
+    site.settle(0) if wait_s > 30 else None
+    site.send(repeat_of(first, 2, "better"))
+    site.settle(2.1)
+    assert [word for _, word in filed(site, first)] == words
 
 
 def test_a_forwarded_study_gives_a_result_for_its_localizer_alone(site):
     localizer = images(SeriesDescription="Scout")
     visit = same_visit(localizer)
-    diagnostic = [
-        *images(4, ("sagittal",), SeriesDescription="t2_tse_sag", SeriesNumber=2, **visit),
-        *images(4, ("coronal",), SeriesDescription="t1_tse_cor", SeriesNumber=3, **visit),
-    ]
     site.send(localizer)
     site.pass_time(1.5)
-    site.send(diagnostic)
-    site.pass_time(0.6)  # the other series do not hold the localizer up
-    wait_until(lambda: site.scans_of(localizer), "the result")
+    site.send(images(4, ("sagittal",), SeriesDescription="t2_tse_sag", SeriesNumber=2, **visit))
+    site.catch_up(0.6)  # the other series does not hold the localizer up
+    assert site.scans_of(localizer)[0].revision == 1
     site.settle(20)
-    assert [report.InstanceNumber for report in reports(site.received(localizer))] == [6]
-    skipped = site.scans_of(localizer, state="skipped")
-    assert sorted(scan.series_description for scan in skipped) == ["t1_tse_cor", "t2_tse_sag"]
-    assert "one plane; its pixels of 2 mm are finer than 4.5 mm" in skipped[0].reason
-    wait_until(lambda: len(audit_lines(site.data, "deletion")) == 2, "the skipped pixels to go")
-    assert len(site.spooled()) == 6
+    [skipped] = site.scans_of(localizer, skipped=True)
+    assert (skipped.series_description, skipped.cause) == ("t2_tse_sag", "not_localizer")
+    held = site.acknowledged()
+    site.expire(601, lambda: site.acknowledged() == held - 4)
+    assert filed(site, localizer) == [(6, "Scout")]
 
 
-def test_any_one_sign_makes_a_localizer(site):
-    planes, coarse = (
-        images(6, tuple(PLANES), SeriesDescription="x"),
-        images(pixel_mm=7.8, SeriesDescription="x"),
-    )
-    apart = images(2, SeriesDescription="x")
-    apart += images(2, ("coronal",), SeriesDescription="x", SeriesNumber=2, **same_visit(apart))
-    site.send(planes + coarse + apart)
-    site.settle()
-    assert [site.scans_of(each)[0].image_count for each in (planes, coarse, apart)] == [6, 6, 4]
-
-
-def test_a_series_whose_second_plane_comes_late_loses_no_image(site):
-    series = images(4, ("axial", "coronal"), SeriesDescription="x")
-    site.send(series[::2])
-    site.settle(5)
-    assert site.records.scan(1).state == "skipped"
-    site.send(series[1::2])
-    site.settle()
-    assert (site.records.scan(1).state, site.records.scan(1).image_count) == ("located", 4)
-    assert len(site.spooled()) == 4
-
-
-@pytest.mark.parametrize(
-    ("rule", "analysed"),
-    [
-        ({"names": ["plan"], "several_planes": False}, ["Plan"]),
-        ({"only": False}, ["Plan", "localizer", "t2"]),
-    ],
-)
-def test_the_rule_is_configurable(tmp_path, rule, analysed):
-    with Site(tmp_path, localizers=rule) as site:
-        site.send(
-            images(SeriesDescription="Plan") + images(6, tuple(PLANES)) + images(SeriesDescription="t2")
-        )
-        site.settle()
-        assert sorted(scan.series_description for scan in site.records.scans()) == analysed
-
-
-def test_lifetimes_and_that_a_part_never_replaces_the_whole(site):
-    series = images()
+def test_planes_that_come_twenty_seconds_apart_become_one_scan(site):
+    series = images(2, SeriesDescription="x", SeriesNumber=5)
+    visit = same_visit(series)
     site.send(series)
-    site.settle(23 * 3600)
-    assert len(site.spooled()) == 6
-    site.pass_time(2 * 3600)
-    wait_until(lambda: not site.spooled(), "the images to expire")
-    for again in (series[:2], series):
-        site.send(again)
+    for number, plane in ((6, "coronal"), (7, "sagittal")):
+        site.settle(20)
+        site.send(images(2, (plane,), SeriesDescription="x", SeriesNumber=number, **visit))
+    site.settle()
+    assert [scan.image_count for scan in site.scans_of(series)] == [6]
+    assert (site.scans_of(series, skipped=True), filed(site, series)[-1]) == ([], (6, "x"))
+
+
+def test_every_real_exam_gets_one_result_and_no_diagnostic_series_is_analysed(site, shared):
+    for exam in read_exams(shared):
+        with RawSender(site.port) as sender:
+            for entry in exam["series"]:  # the stand-in reads the last word
+                entry["description"] = entry["description"] or "x"
+            assert {sender.store(data).Status for data in rebuild(exam)} == {0}
         site.settle()
-    assert (len(site.received(series)), site.records.scan(1).image_count, jobs(site)) == (2, 6, [6])
-    site.pass_time(31 * 86400)
-    wait_until(lambda: len(audit_lines(site.data, "deletion")) == 3, "the result to expire")
-    assert [line["what"] for line in audit_lines(site.data, "deletion")] == ["images", "images", "scan"]
-    assert (site.records.scans(), list((site.data / "results").iterdir())) == ([], [])
-    site.pass_time(367 * 86400)
-    wait_until(
-        lambda: {line.get("what") for line in audit_lines(site.data)} == {"audit"}, "the audit to expire"
-    )
+        [record] = site.store.listing.exams(accession_number=exam["id"][:16])
+        scans = [scan for scan in site.store.listing.scans(record.id) if scan.state != "skipped"]
+        analysed = {int(series.rsplit(".", 1)[1]) for scan in scans for series in scan.series_uids}
+        scouts = {entry["number"] for entry in exam["series"] if entry["localizer"]}
+        count = sum(report.PatientID == exam["id"] for report in reports(site.offered))
+        assert (analysed, count, {scan.state for scan in scans} - {"located"}) == (
+            scouts,
+            bool(scouts),
+            set(),
+        ), exam["id"]
 
 
-def test_a_clock_set_back_holds_nothing_up(site):
-    site.send(images())
-    site.pass_time(1)
-    catch_up(site)
-    site.pass_time(-3600)
-    catch_up(site)
-    site.settle(3)
-    assert site.records.scan(1).delivery == "delivered"
+def test_the_rule_is_configurable_and_old_priors_are_left_alone(tmp_path):
+    rule = {"only": False, "exclude_names": ["QA"], "max_age_hours": 24}
+    with Site(tmp_path, localizers=rule) as site:
+        old = images(SeriesDate="20200101", StudyDate="20200101")
+        undated = images(SeriesDate=None, StudyDate=None)
+        all_series = [images(SeriesDescription="t2"), images(SeriesDescription="QA localizer"), old, undated]
+        site.send([image for series in all_series for image in series])
+        site.settle()
+        assert [site.exam_of(series).scan.cause for series in all_series] == [
+            None,
+            "not_localizer",
+            "too_old",
+            None,
+        ]
+
+
+@pytest.mark.parametrize("limit", [{"series_images": 7}, {"series_mb": 0.02}, {"object_mb": 0.004}])
+def test_a_skipped_series_is_never_refused_for_its_size_and_a_localizer_is(tmp_path, limit):
+    size = 64 if "object_mb" in limit else 32
+    functional = images(12, size=size, SeriesDescription="face_localizer_bold", SeriesNumber=5)
+    large, small = images(12, size=size), images(3, **same_visit(functional))
+    with Site(tmp_path, limits=limit) as site, RawSender(site.port) as sender:
+        assert {sender.store(image).Status for image in functional + small} == {0}
+        assert [sender.store(image).Status for image in large][-1] == 0xC001
+        site.settle()
+        assert [scan.state for scan in site.store.listing.scans(1)] == ["located", "skipped"]
+        [refused] = site.scans_of(large)
+        assert (refused.cause, next(iter(limit)) in refused.reason) == ("over_limit", True)
+    with Site(tmp_path) as site:
+        site.send(large)
+        site.settle()
+        assert [(scan.state, scan.image_count) for scan in site.scans_of(large)] == [("located", 12)]
+
+
+def test_a_huge_functional_object_is_dropped_as_it_comes(tmp_path):
+    [image] = images(1, size=64, SeriesDescription="bold", SOPClassUID=uid.EnhancedMRImageStorage)
+    image.NumberOfFrames, image.PixelData = 12_000, bytes(5_000_000)
+    with Site(tmp_path, limits={"object_mb": 2}) as site, RawSender(site.port) as sender:
+        assert sender.store(image).Status == 0
+        site.settle()
+        assert (site.scan().state, site.spooled()) == ("skipped", [])
+
+
+def test_lifetimes_and_that_a_part_never_replaces_the_whole(tmp_path):
+    with Site(tmp_path) as site:
+        site.send(series := images(SeriesDescription="localizer wrong", BodyPartExamined="KNEE"))
+        site.settle()
+        site.expire(DAY_S, lambda: not site.spooled())
+        for again in (series[:2], series):
+            site.send(again)
+            site.settle()
+        assert (site.scan().revision, site.scan().image_count, site.jobs()) == (1, 6, [6])
+        accession_number = series[0].AccessionNumber.encode()
+        site.expire(
+            31 * DAY_S,
+            lambda: (
+                not any(
+                    accession_number in path.read_bytes()
+                    for path in site.data.rglob("*")
+                    if path.is_file() and path.name != "lock"
+                )
+            ),
+        )
+        assert [line["what"] for line in audit_lines(site.data, "deletion")] == ["images", "images", "scan"]
+        listing = site.store.listing
+        assert (
+            listing.exams(),
+            listing.exam_expired(1),
+            listing.scan_expired(1),
+            listing.exam_expired(2),
+        ) == ([], True, True, False)
+        assert site.store.mending.mark_alarm(1, False)
+        site.expire(367 * DAY_S, lambda: {line.get("what") for line in audit_lines(site.data)} == {"audit"})
+        [kept] = listing.trial(0, math.inf)
+        assert (kept.scanner, kept.body_part, kept.verdict, kept.mark, kept.accession_number) == (
+            "MR1",
+            "KNEE",
+            "contradicted",
+            False,
+            "",
+        )
+
+
+def test_nothing_expires_for_an_hour_after_a_leap_of_the_clock_even_across_a_restart(tmp_path):
+    with Site(tmp_path) as site:
+        site.send(images())
+        site.settle(3)
+        site.node._housekeeping.step()
+    site.clock.now += 400 * DAY_S
+    with site:
+        for _ in range(14):
+            site.node._housekeeping.step()
+            assert (site.scan().folder.exists(), audit_lines(site.data, "deletion")) == (True, [])
+            site.pass_time(250)
+        site.pass_time(250)
+        wait_until(lambda: site.scan() is None, "the expiry")
+
+
+def test_a_clock_set_back_holds_nothing_up(tmp_path):
+    with Site(tmp_path) as site:
+        site.send(images())
+        site.catch_up(1)
+        site.catch_up(-3600)
+        wait_until(lambda: site.pass_time(0.5) or site.scan().revision, "the result")
+        assert site.clock() < site.scan().received_at - 3000

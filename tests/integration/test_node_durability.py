@@ -9,17 +9,23 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import requests
 from pynetdicom.dsutils import encode
 
 from plugin.config import load_config
+from plugin.node.analyse.worker import load_analyser
 from plugin.node.folder import DataFolderError
-from plugin.node.records import Records
+from plugin.node.receive.files import is_whole
+from plugin.node.receive.spool import Spool
+from plugin.node.store import Store
+from plugin.node.store.mending import Selection
 from tests.integration.harness import (
     Served,
     Site,
     destination_text,
     evidence,
     images,
+    peer,
     reports,
     scoutmark_command,
     site_with_pacs,
@@ -37,16 +43,58 @@ def has_ended(pid):
         return True
 
 
-def test_an_image_and_its_name_are_synced_before_success(tmp_path, monkeypatch):
-    synced, fsync = [], os.fsync
+def test_each_image_is_synced_before_success_and_the_journal_is_wiped_only_after_its_files(
+    tmp_path, monkeypatch
+):
+    synced, (first, second) = [], images(2)
+
+    def noting(sync):
+        return lambda fd: synced.append(Path(f"/proc/self/fd/{fd}").resolve()) or sync(fd)
+
     with Site(tmp_path) as site, RawSender(site.port) as sender:
-        monkeypatch.setattr(
-            os, "fsync", lambda fd: synced.append(Path(f"/proc/self/fd/{fd}").resolve()) or fsync(fd)
-        )
-        assert sender.store(images(1)[0]).Status == 0
-        assert synced == [*site.spooled(), site.data / "spool"]
-        assert site.records.scan_counts() == {"waiting": 1}
-        assert site.node._spool.database.rows("PRAGMA synchronous")[0][0] == 2
+        spool, journal = site.data / "spool", site.data / "spool/journal"
+        monkeypatch.setattr(os, "fsync", noting(os.fsync))
+        monkeypatch.setattr(os, "fdatasync", noting(os.fdatasync))
+        assert sender.store(first).Status == 0
+        [one] = site.spooled()
+        assert synced == [one, spool]
+        assert sender.store(second).Status == 0
+        assert synced[2] == journal
+        [other] = set(site.spooled()) - {one}
+        site.node._spool.empty_journal()
+        assert (synced[3:], any(journal.read_bytes())) == ([other, spool, journal], False)
+
+
+@pytest.mark.parametrize("files", ["not yet made", "torn"])
+def test_after_a_power_cut_the_journal_brings_back_what_was_acknowledged(tmp_path, monkeypatch, files):
+    monkeypatch.setattr("plugin.node.housekeeping.JOURNAL_IDLE_S", 1e9)
+    if files == "not yet made":
+        monkeypatch.setattr(Spool, "is_in_a_burst", lambda _: True)
+    with Site(tmp_path) as site, RawSender(site.port) as sender:
+        first, *others = images(7)
+        sender.store(first)
+        synced = set(site.spooled())
+        assert {sender.store(image).Status for image in others} == {0}
+        site.catch_up() if files == "torn" else None
+        (cut := tmp_path / "cut").mkdir()
+        subprocess.run(["cp", "-a", site.data, cut], check=True)
+    monkeypatch.undo()
+    made = [path for path in cut.glob("data/spool/*.dcm") if path.name not in {each.name for each in synced}]
+    assert len(made) == (6 if files == "torn" else 0)
+    for path in made:
+        path.write_bytes(b"")
+    journal = (cut / "data/spool/journal").read_bytes().rstrip(b"\0")
+    (cut / "data/spool/journal").write_bytes(journal + journal[:1000])  # and half an image without Success
+    with Site(cut) as site:
+        site.settle()
+        assert (site.scan().state, site.scan().image_count) == ("located", 7)
+        assert [is_whole(path) for path in site.spooled()] == [True] * 7
+
+
+def test_a_damaged_slice_among_sound_ones_gets_its_own_status(tmp_path):
+    with Site(tmp_path) as site, RawSender(site.port) as sender:
+        first, second = (encode(image, False, True) for image in images(2))
+        assert [sender.store(data).Status for data in (first, second[:30], second)] == [0, 0xC000, 0]
 
 
 def test_kills_while_receiving_and_while_sending_lose_and_double_nothing(tmp_path):
@@ -58,7 +106,7 @@ def test_kills_while_receiving_and_while_sending_lose_and_double_nothing(tmp_pat
         return 0
 
     with scripted_scp(kill_on_the_first_report) as (port, offered):
-        node = Served(tmp_path, destination_text(port))
+        node = Served(tmp_path, destination_text(port) + "[completion]\nunchecked_wait_s = 0")
         with node, RawSender(node.port) as sender:
             assert {sender.store(image).Status for image in series} == {0}
             sender.send(fragment(store_command(), command=True) + 3 * fragment(bytes(500_000), last=False))
@@ -68,8 +116,8 @@ def test_kills_while_receiving_and_while_sending_lose_and_double_nothing(tmp_pat
         wait_until(lambda: all(map(has_ended, children)), "the worker to follow")
         with node:
             wait_until(lambda: node.process.poll() is not None, "the second kill")
-        with node, closing(Records(load_config(node.config))) as records:
-            wait_until(lambda: records.scan(1).delivery == "delivered", "delivery")
+        with node, Store(load_config(node.config)) as store:
+            wait_until(lambda: store.listing.scan(1).delivery == "delivered", "delivery")
     first, again = reports(offered)
     assert first.SOPInstanceUID == again.SOPInstanceUID
     assert evidence(again) == uids(series)
@@ -113,11 +161,10 @@ def test_a_scan_that_crashes_or_hangs_is_set_aside_and_the_rest_go_on(tmp_path):
             ("failed", "The analysis took longer than 3 s."),
             ("located", None),
         ]
-        site.pass_time(40 * 86400)
-        wait_until(lambda: len(site.spooled()) == 12, "only the good scan to expire")
+        site.expire(40 * 86400, lambda: len(site.spooled()) == 12)
         (site.data / "mended").touch()
         site.send(crash[:1])
-        assert site.records.retry(scan_id=site.scans_of(hang)[0].id) == (0, 1)
+        assert site.store.mending.retry(Selection(exam_id=site.exam_of(hang).id)).failed_scans
         site.settle()
         assert [len(site.received(each)) for each in (crash, hang)] == [2, 2]
 
@@ -131,7 +178,7 @@ def test_stopping_during_an_analysis_does_not_blame_the_scan(tmp_path, monkeypat
     (site.data / "mended").touch()
     with site:
         site.settle()
-        assert site.records.scan(1).state == "located"
+        assert site.scan(1).state == "located"
 
 
 def test_a_nearly_full_disk_gets_a700_and_an_analysis_waits_for_room(tmp_path, monkeypatch):
@@ -151,7 +198,7 @@ def test_a_nearly_full_disk_gets_a700_and_an_analysis_waits_for_room(tmp_path, m
         assert wait_until(site.node.problems) == ["An analysis cannot be finished: No space left on device."]
         (site.data / "mended").touch()
         site.settle()
-        assert (site.records.scan(1).state, site.node.problems()) == ("located", [])
+        assert (site.scan(1).state, site.node.problems()) == ("located", [])
 
 
 def test_a_worker_that_cannot_start_blames_no_scan(tmp_path):
@@ -161,20 +208,23 @@ def test_a_worker_that_cannot_start_blames_no_scan(tmp_path):
         assert wait_until(site.node.problems) == [
             "Analysis fails: the worker process cannot start: no such model."
         ]
-        assert site.records.scan_counts() == {"waiting": 1}
+        assert site.scan().state == "arriving"
 
 
 def newer_database(data):
     with closing(sqlite3.connect(data / "scoutmark.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (newer_database, "scoutmark.db has format 2"),
-        (lambda data: (data / "spool/FORMAT").write_text("2\n"), "spool has format 2"),
-        (lambda data: (data / "spool/FORMAT").unlink(), "files that are not the node's"),
+        (newer_database, "scoutmark.db has format 3"),
+        (lambda data: (data / "spool/FORMAT").write_text("3\n"), "spool has format 3"),
+        (
+            lambda data: [(data / name).unlink() for name in ("spool/FORMAT", "scoutmark.db")],
+            "not the node's",
+        ),
         (lambda data: (data / "scoutmark.db").unlink(), "scoutmark.db is missing"),
         (lambda data: (data / "scoutmark.db").write_bytes(b""), "scoutmark.db is missing"),
         (lambda data: (data / "scoutmark.db").write_bytes(b"x" * 5000), "not a database"),
@@ -186,7 +236,43 @@ def test_a_data_folder_that_is_not_understood_is_left_alone(tmp_path, damage, me
     damage(site.data)
     with pytest.raises(DataFolderError, match=message):
         site.__enter__()
-    assert len(site.spooled()) == 1
+    assert len(list(site.data.glob("spool/*.dcm"))) == 1
+
+
+def test_results_are_kept_when_the_database_is_missing_and_the_spool_empty(tmp_path):
+    with silent_port(listening=False) as port, Site(tmp_path, destinations=[peer(port)]) as site:
+        site.send(images())
+        site.settle(delivered=False)
+    for path in (*site.data.glob("spool/[!F]*"), site.data / "scoutmark.db"):
+        path.unlink()
+    with pytest.raises(DataFolderError, match=r"scoutmark\.db is missing"):
+        site.__enter__()
+    assert list(site.data.glob("results/*/report.dcm"))
+
+
+@pytest.mark.parametrize(
+    ("name", "harm", "words"),
+    [
+        ("scoutmark.db", Path.unlink, "scoutmark.db cannot be found"),
+        (
+            "scoutmark.db",
+            lambda path: subprocess.run(
+                ["dd", "if=/dev/urandom", f"of={path}", "count=1", "conv=notrunc", "status=none"]
+            ),
+            "scoutmark.db is damaged",
+        ),
+        ("spool", shutil.rmtree, "spool is gone"),
+        ("audit", shutil.rmtree, "audit is gone"),
+        ("results", shutil.rmtree, "results is gone"),
+    ],
+)
+def test_health_names_a_part_that_is_gone_or_damaged(tmp_path, name, harm, words):
+    with Site(tmp_path, web={"port": 0}) as site, requests.Session() as session:
+        session.trust_env = False
+        assert session.get(f"{site.node.web.url}healthz").status_code == 200
+        harm(site.data / name)
+        answer = session.get(f"{site.node.web.url}healthz")
+        assert (answer.status_code, words in answer.text) == (503, True)
 
 
 def test_a_data_folder_can_be_moved(tmp_path):
@@ -197,16 +283,26 @@ def test_a_data_folder_can_be_moved(tmp_path):
         site.send(images())
     with Site((tmp_path / "old").rename(tmp_path / "new")) as site:
         site.settle(3600)
-        assert [(scan.folder / "report.dcm").exists() for scan in site.records.scans()] == [True, True]
+        assert [(scan.folder / "report.dcm").exists() for scan in site.store.listing.recent_scans()] == [
+            True,
+            True,
+        ]
 
 
-def test_a_resend_mends_a_spool_that_lost_a_file(tmp_path):
-    with Site(tmp_path) as site:
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-100])])
+def test_a_spooled_file_that_is_damaged_is_named_and_a_resend_mends_it(tmp_path, harm):
+    settings = {"completion": {"unchecked_wait_s": 0}}
+    with Site(tmp_path, load_analyser, **settings) as site:
         site.send(series := images(1))
-        site.spooled()[0].unlink()
+        harm(site.spooled()[0])
+        site.settle()
+        assert (
+            site.scan().reason
+            == "The node's copy of image 1 of series 1 is damaged or gone. Send the scan again."
+        )
         site.send(series)
         site.settle()
-        assert site.records.scan(1).state == "located"
+        assert (site.scan().state, site.scan().revision, len(site.spooled())) == ("undetermined", 1, 1)
 
 
 def test_after_a_power_cut_the_files_alone_bring_back_what_was_acknowledged(tmp_path):
@@ -220,7 +316,7 @@ def test_after_a_power_cut_the_files_alone_bring_back_what_was_acknowledged(tmp_
         site.send(series := images(7), caller="MR7")
         site.node.stop()
         (tmp_path / "old").rename(site.data / "scoutmark.db")
-        torn = site.spooled()[0]
+        torn = next(site.data.glob("spool/*.dcm"))
         torn.write_bytes(torn.read_bytes()[:-100] + bytes(100))
         with site:
             site.settle()
@@ -237,4 +333,4 @@ def test_a_file_that_was_replaced_does_not_come_back(tmp_path):
     old.write_bytes(content)  # as if the kill had come before its removal
     with site:
         site.settle()
-        assert (site.records.scan(1).accession_number, len(site.spooled())) == ("MENDED", 1)
+        assert (site.scan(1).accession_number, len(site.spooled())) == ("MENDED", 1)

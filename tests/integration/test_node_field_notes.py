@@ -7,7 +7,8 @@ import pydicom
 import pytest
 from pydicom import uid
 
-from dicom_io.simulated import save_datasets
+from algorithms.simulation.patient import simulated_scan
+from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.node.analyse.worker import load_analyser
 from tests.integration.harness import (
     PLANES,
@@ -52,28 +53,34 @@ def test_two_interleaved_series_give_one_result_each(site):
     assert covered(site, other) == [uids(other)]
 
 
-def test_abort_inside_an_image_and_a_resend_give_a_final_result_that_names_the_first(site):
-    series, before = images(), len(site.spooled())
+@pytest.fixture(scope="module")
+def stations():
+    """From the top of the head to the hips: each half shows landmarks of its own."""
+    return simulated_scan("prescan").slices[:200:2]
+
+
+def test_abort_inside_an_image_and_a_resend_give_a_final_result_that_names_the_first(site, stations):
+    series, before = mr_datasets(stations, AccessionNumber="ABORTED"), len(site.spooled())
     with RawSender(site.port) as sender:
-        assert [sender.store(image).Status for image in series[:3]] == [0, 0, 0]
+        assert [sender.store(image).Status for image in series[:40]] == [0] * 40
         sender.send(fragment(store_command(), command=True) + 3 * fragment(bytes(500_000), last=False))
-        wait_until(lambda: len(site.spooled()) == before + 4, "the fourth image to begin")
+        wait_until(lambda: len(site.spooled()) == before + 41, "the next image to begin")
         sender.send(pdu(7, bytes(4)))
-    wait_until(lambda: len(site.spooled()) == before + 3, "the part of an image to be removed")
+    wait_until(lambda: len(site.spooled()) == before + 40, "the part of an image to be removed")
     site.settle()
     site.send(series)
-    assert covered(site, series) == [uids(series[:3]), uids(series)]
+    assert covered(site, series) == [uids(series[:40]), uids(series)]
     first, final = reports(site.received(series))
     assert predecessor(final) == first.SOPInstanceUID
-    assert [(scan.revision, scan.image_count) for scan in site.scans_of(series)] == [(2, 6)]
+    assert [(scan.revision, scan.image_count) for scan in site.scans_of(series)] == [(2, 100)]
 
 
-def test_a_pause_longer_than_the_quiet_time_gives_a_final_result_from_all_slices(site):
-    series = images()
-    site.send(series[:2])
-    site.settle(3)
-    site.send(series[2:])
-    assert covered(site, series) == [uids(series[:2]), uids(series)]
+def test_a_pause_longer_than_the_quiet_time_gives_a_final_result_from_all_slices(site, stations):
+    series = mr_datasets(stations)
+    site.send(series[:40])
+    site.settle(31)
+    site.send(series[40:])
+    assert covered(site, series) == [uids(series[:40]), uids(series)]
     first, final = reports(site.received(series))
     assert predecessor(final) == first.SOPInstanceUID
 
@@ -87,7 +94,7 @@ def test_a_failed_write_is_refused_and_the_resend_is_processed(site, monkeypatch
     with RawSender(site.port) as sender:
         assert sender.store(series[0]).Status == 0
         with monkeypatch.context() as patch:
-            patch.setattr(os, "fsync", fail)
+            patch.setattr(os, "fdatasync", fail)
             assert sender.store(series[1]).Status == 0xA700
     site.send(series)
     assert covered(site, series) == [uids(series)]
@@ -159,7 +166,7 @@ def test_three_planes_in_one_enhanced_file_without_a_description(site, shared):
     [path] = (p for p in (shared / "localizers/siemens-xa-sola-phantom-3plane-enh").rglob("*") if p.is_file())
     run("storescu", "--required", "-aec", "SCOUTMARK", "127.0.0.1", site.port, path)
     assert len(covered(site, [pydicom.dcmread(path)])) == 1
-    assert site.records.scans()[0].image_count == 3
+    assert site.store.listing.recent_scans()[0].image_count == 3
 
 
 def test_stations_are_one_scan_and_a_repeat_is_another(site):
@@ -168,11 +175,10 @@ def test_stations_are_one_scan_and_a_repeat_is_another(site):
     lower = images(12, z_mm=-120, **visit | {"SeriesTime": "101520", "SeriesNumber": 2})
     repeat = images(12, z_mm=5, **visit | {"SeriesTime": "101620", "SeriesNumber": 3})
     site.send(upper + lower)
-    site.settle(3)
+    site.settle()
     site.send(repeat)
-    site.settle(3)  # a new scan is not late
-    assert covered(site, upper) == [uids(upper + lower), uids(repeat)]
-    assert "PredecessorDocumentsSequence" not in reports(site.received(upper))[1]
+    assert covered(site, upper) == [uids(upper + lower)]
+    assert [scan.image_count for scan in site.scans_of(upper)] == [24, 12]
 
 
 def test_images_of_two_patients_are_never_merged_whatever_their_uids(site):
@@ -186,17 +192,20 @@ def test_images_of_two_patients_are_never_merged_whatever_their_uids(site):
 
 
 @pytest.mark.parametrize(
-    ("keyword", "value"), [("PatientName", "Test^Mended"), ("AccessionNumber", "MENDED"), ("PatientSex", "F")]
+    ("keyword", "value", "filed"),
+    [("PatientName", "Test^Mended", 2), ("AccessionNumber", "MENDED", 1), ("IssuerOfPatientID", "WARD", 1)],
 )
-def test_corrected_demographics_give_a_new_result(site, keyword, value):
+def test_only_another_patient_gets_a_new_result_for_the_same_images(site, keyword, value, filed):
     series = images(3)
     site.send(series)
     site.settle()
     for image in series:
         setattr(image, keyword, value)
     site.send(series)
-    assert covered(site, series) == [uids(series), uids(series)]
-    assert [report[keyword].value == value for report in reports(site.received(series))] == [False, True]
+    assert covered(site, series) == [uids(series)] * filed
+    assert [report.get(keyword) == value for report in reports(site.received(series))] == [False, True][
+        :filed
+    ]
 
 
 @pytest.mark.parametrize(
@@ -236,7 +245,7 @@ def test_an_image_without_geometry_refuses_its_scan_until_it_is_sent_whole(site)
     assert covered(site, series) == []
     [scan] = site.scans_of(series)
     assert scan.state == "refused"
-    assert "Position" in scan.reason
+    assert scan.reason.startswith("Image 2 of series 1: ") and "Position" in scan.reason
     site.send(series)
     assert covered(site, series) == [uids(series)]
     assert [scan.state for scan in site.scans_of(series)] == ["undetermined"]
@@ -272,8 +281,10 @@ def test_a_peer_that_refuses_the_3d_report_gets_the_simpler_one(tmp_path):
     )
     with site_with_pacs(tmp_path, "-xf", profile, "Old", analyser=load_analyser) as site:
         series = images(3, PatientName="Tést^症例")
-        site.send(series[:2])
+        site.send(series)
         site.settle()
+        for image in series:
+            image.PatientPosition = "FFS"
         site.send(series)
         site.settle()
         first, final = reports(site.received(series))

@@ -1,15 +1,22 @@
 """The outbox against peers that are down, choosy, slow or broken."""
 
+import errno
+import os
+import shutil
 import socket
+import sqlite3
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 
-from pydicom import uid
+import pytest
+from pydicom import Dataset, uid
 
+from plugin.node.store.deliveries import UNSENT, Deliveries
 from plugin.node.store.mending import Selection
 from plugin.node.store.records import DeliveryState
-from tests.integration.harness import Site, audit_lines, images, peer, read_folder, reports, uids
-from tests.integration.peers import scripted_scp, silent_port
+from tests.integration.harness import Site, audit_lines, images, peer, read_folder, reports, same_visit, uids
+from tests.integration.peers import scripted_scp, silent_port, web_server
 from tests.integration.tools import free_port, storescp, wait_until
 
 
@@ -190,3 +197,148 @@ def test_a_queue_outlives_its_destination_and_a_trial_sends_nothing_later(tmp_pa
     with scripted_scp() as (port, offered), Site(tmp_path, destinations=[peer(port)]) as site:
         site.settle()
     assert [each.StudyInstanceUID for each in offered] == [later[0].StudyInstanceUID] * 2
+
+
+def test_each_destination_gets_what_it_has_chosen(tmp_path):
+    choices = {
+        "ALL": {},
+        "ALARMS": {"verdicts": ["contradicted"], "objects": ["summary"]},
+        "PLAIN": {"objects": ["report"], "plain_report": True, "scanners": ["MR2"]},
+    }
+    with scripted_scp() as (port, _):
+        destinations = [peer(port, name, **choice) for name, choice in choices.items()]
+        with Site(tmp_path, destinations=destinations) as site:
+            site.send(images(StationName="MR1", SeriesDescription="localizer wrong"), caller="PACS")
+            site.send(images(StationName="MR2"), caller="PACS")
+            site.settle()
+            assert {(each.scan_id, each.destination, each.file) for each in site.store.deliveries.find()} == {
+                *((scan, "ALL", file) for scan in (1, 2) for file in ("summary.dcm", "report.dcm")),
+                (1, "ALARMS", "summary.dcm"),
+                (2, "PLAIN", "report-simple.dcm"),
+            }
+
+
+@pytest.mark.parametrize("status", [0xA700, 0xC000])
+def test_a_superseded_result_is_never_sent_but_that_of_another_body_part_is(tmp_path, status):
+    statuses, head = [status], images(SeriesTime="100000")
+    knee = images(**same_visit(head) | {"SeriesTime": "101000", "SeriesNumber": 2}, BodyPartExamined="KNEE")
+    with (
+        scripted_scp(lambda _: statuses[-1]) as (port, offered),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+        for series in (head[:3], head, knee):
+            site.send(series)
+            site.settle(delivered=False)
+        wait_until(lambda: all(each.attempts for each in site.store.deliveries.find(*UNSENT)), "attempts")
+        statuses.append(0), offered.clear()
+        site.store.mending.retry(Selection())
+        site.settle()
+    assert sorted({report.SeriesNumber for report in reports(offered)}) == [2, 3]
+
+
+def test_a_peer_that_cannot_process_the_3d_report_gets_the_plain_one_and_says_why_it_is_busy(tmp_path):
+    def answer(dataset):
+        status = Dataset()
+        status.Status = {uid.Comprehensive3DSRStorage: 0x0110, uid.ComprehensiveSRStorage: 0}.get(
+            dataset.SOPClassUID, 0xA700
+        )
+        status.ErrorComment = "Volume 3 is full"
+        return status
+
+    with scripted_scp(answer) as (port, offered), Site(tmp_path, destinations=[peer(port)]) as site:
+        site.send(images())
+        site.settle(delivered=False)
+        first = wait_until(lambda: site.queue().problem, "an attempt")
+        site.pass_time(60)
+        wait_until(lambda: site.queue().last_attempt_at == site.clock(), "another attempt")
+        assert (site.queue().problem, site.queue().reachable, site.queue().pending) == (first, True, 1)
+        assert (first.trouble, "Volume 3 is full" in first.text) == ("busy", True)
+    assert [report.SOPClassUID for report in reports(offered)] == [
+        uid.Comprehensive3DSRStorage,
+        uid.ComprehensiveSRStorage,
+    ]
+    assert "Volume" not in str(audit_lines(site.data))
+
+
+def test_retry_after_holds_the_whole_queue(tmp_path):
+    with (
+        web_server(lambda _: (503, "", {"Retry-After": "120"})) as (url, seen),
+        Site(tmp_path, destinations=[{"name": "PACS", "url": url}]) as site,
+    ):
+        site.send(images())
+        site.settle(delivered=False)
+        wait_until(lambda: site.queue().problem, "an attempt")
+        assert (site.queue().next_attempt_at - site.clock(), len(seen)) == (120, 1)
+
+
+def test_a_destination_that_is_back_shows_as_such_after_its_queue_was_given_up(tmp_path):
+    port = free_port()
+    with Site(tmp_path, destinations=[peer(port)]) as site:
+        site.send(images())
+        site.settle(delivered=False)
+        wait_until(lambda: site.queue().problem, "an attempt")
+        site.store.mending.discard(Selection(destination="PACS"), pending_too=True)
+        queue = site.queue()
+        assert (queue.pending, queue.given_up, queue.problem, queue.reachable) == (0, 2, None, False)
+        with scripted_scp(port=port) as (_, offered):
+            wait_until(lambda: site.pass_time(60) or site.queue().reachable, "an echo")
+        assert offered == []
+
+
+def test_while_the_disk_is_full_nothing_is_sent_twice(tmp_path, monkeypatch):
+    def full(*_):
+        tries.append(None)
+        raise sqlite3.OperationalError("database or disk is full")
+
+    tries = []
+    monkeypatch.setattr("plugin.node.service.POLL_S", 0.01)
+    with scripted_scp() as (port, offered), Site(tmp_path, destinations=[peer(port)]) as site:
+        with monkeypatch.context() as patch:
+            patch.setattr(Deliveries, "record", full)
+            site.send(images())
+            site.settle(delivered=False)
+            wait_until(lambda: len(tries) > 3, "tries to record the first object")
+            assert (len(offered), site.node.problems()[0][:22]) == (1, "Sending to PACS fails:")
+        site.settle()
+    assert [each.Modality for each in offered] == ["OT", "SR"]
+
+
+def test_a_passing_fault_in_reading_a_result_is_retried(tmp_path, monkeypatch):
+    def read_bytes(path):
+        if path.name == "report.dcm" and not failed:
+            failed.append(path)
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+        return real(path)
+
+    failed, real = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", read_bytes)
+    with scripted_scp() as (port, _), Site(tmp_path, destinations=[peer(port)]) as site:
+        site.send(images())
+        wait_until(
+            lambda: site.pass_time(5) or (site.scan() and site.scan().delivery == "delivered"), "delivery"
+        )
+        assert [each.attempts for each in site.store.deliveries.find()] == [1, 2]
+
+
+@pytest.mark.parametrize("images_expired", [False, True])
+@pytest.mark.parametrize("harm", [shutil.rmtree, lambda folder: os.truncate(folder / "report.dcm", 500)])
+def test_damaged_files_are_rebuilt_and_what_had_arrived_is_not_sent_again(tmp_path, harm, images_expired):
+    busy = {"SR"}
+    with (
+        scripted_scp(lambda dataset: 0xA700 * (dataset.Modality in busy)) as (port, offered),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+        site.send(series := images())
+        site.settle(delivered=False)
+        if images_expired:
+            site.expire(2 * 86400, lambda: not site.spooled())
+        wait_until(lambda: site.queue().last_attempt_at == site.clock(), "an attempt")
+        harm(site.scan().folder)
+        busy.clear(), offered.clear()
+        if images_expired:
+            [lost] = wait_until(lambda: site.pass_time(60) or parked(site), "parking")
+            assert "send the localizer again" in lost.error
+            site.send(series)
+        wait_until(lambda: site.pass_time(60) or site.scan().delivery == "delivered", "delivery")
+        assert [(each.Modality, each.InstanceNumber, each.SeriesNumber) for each in offered] == [("SR", 6, 1)]
+        assert (site.scan().folder / "summary.dcm").exists()

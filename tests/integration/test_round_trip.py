@@ -11,7 +11,7 @@ from pydicom.uid import Comprehensive3DSRStorage, SecondaryCaptureImageStorage
 
 from algorithms.simulation.patient import simulated_scan
 from dicom_io.simulated import mr_datasets, save_datasets
-from plugin.config import Config, Destination, Listen
+from plugin.config import Completion, Config, Destination, Listen
 from plugin.node.node import Node
 from tests.integration.tools import dciodvfy_errors, run, storescp, tool, wait_until
 
@@ -23,17 +23,17 @@ def round_trip(folders, scratch, expected_scans):
     """Send each folder on an association of its own. Returns the node's records, and what came back."""
     with storescp(scratch / "pacs") as port:
         pacs = Destination(ae_title="PACS", host="127.0.0.1", port=port)
-        with Node(Config(data_dir=scratch / "data", listen=Listen(port=0), destinations=(pacs,))) as node:
+        settings = {"listen": Listen(port=0), "completion": Completion(unchecked_wait_s=0)}
+        with Node(Config(data_dir=scratch / "data", destinations=(pacs,), **settings)) as node:
             for folder in folders:
                 # --propose-lossless, since storescu cannot decompress, and only the classes at hand.
                 options = ["--required", "--propose-lossless", "--scan-directories", "--call", "SCOUTMARK"]
                 run("storescu", *options, "127.0.0.1", node.port, folder)
 
             def finished():
-                scans = node.records.scans() + node.records.scans(state="skipped")
-                idle = not node.records.scan_counts()["waiting"] and all(
-                    s.delivery != "pending" for s in scans
-                )
+                idle = not node.store.listing.exams_in_progress()
+                scans = node.store.listing.recent_scans()
+                idle = idle and all(scan.delivery != "pending" for scan in scans)
                 return idle and len(scans) >= expected_scans and scans
 
             scans = wait_until(finished, "the results", deadline_s=600)
@@ -56,8 +56,7 @@ def check_outputs(paths, folders, scratch):
     for source in sources:
         results = studies[source.StudyInstanceUID]
         classes = [result.SOPClassUID for result in results]
-        scans = sum(other.StudyInstanceUID == source.StudyInstanceUID for other in sources)
-        assert classes.count(Comprehensive3DSRStorage) == scans <= classes.count(SecondaryCaptureImageStorage)
+        assert classes.count(Comprehensive3DSRStorage) == 1 <= classes.count(SecondaryCaptureImageStorage)
         for keyword in ("PatientID", "PatientName", "AccessionNumber"):
             assert {str(result.get(keyword)) for result in results} == {str(source.get(keyword, ""))}
 
@@ -71,7 +70,11 @@ def test_a_simulated_patient_who_was_typed_wrongly(tmp_path):
     simulated = simulated_scan("prescan", actual="FFS", declared="HFS")
     save_datasets(mr_datasets(simulated.slices, "HFS"), tmp_path / "sent")
     [scan], received = round_trip([tmp_path / "sent"], tmp_path, 1)
-    assert (scan.verdict, scan.entry, scan.delivery) == ("CHECK POSITION", "feet_first", "delivered")
+    assert (scan.finding.headline, scan.finding.entry, scan.delivery) == (
+        "CHECK POSITION",
+        "feet_first",
+        "delivered",
+    )
     check_outputs(received, [tmp_path / "sent"], tmp_path)
 
 
@@ -95,8 +98,6 @@ def test_every_real_series(shared, tmp_path):
     folders = sorted(path for path in (shared / "localizers").iterdir() if path.is_dir())
     localizers = [folder for folder in folders if not folder.name.startswith("x-")]
     scans, received = round_trip(folders, tmp_path, len(folders) - 1)
-    assert sorted(scan.delivery for scan in scans if scan.state != "skipped") == ["delivered"] * len(
-        localizers
-    )
-    assert "CHECK POSITION" not in {scan.verdict for scan in scans}
+    assert sum(scan.state != "skipped" for scan in scans) == len(localizers)
+    assert not any(scan.finding and scan.finding.contradicted for scan in scans)
     check_outputs(received, localizers, tmp_path)

@@ -60,7 +60,14 @@ def test_a_queue_is_named_by_its_ae_title_unless_two_share_one(tmp_path):
         ),
         ('[listen.tls]\ncertificate = "no.crt"', "no.crt: No such file"),
         ('[web]\nhost = "0.0.0.0"\npassword = "x"', "web: host 0.0.0.0 is open to the network"),
-        ('[web]\npassword = ""', "web.password: "),
+        ('[web]\npassword = ""', "web.password: must not be empty"),
+        ('data_dir = ""', "data_dir: must not be empty"),
+        ('[localizers]\nexclude_names = [" "]', "localizers.exclude_names[1]: must not be empty"),
+        (PACS + 'objects = ["sumary"]', "destinations[1].objects[1]: must be 'report', 'summary'"),
+        (PACS + "verdicts = []", "destinations[1].verdicts: must not be empty"),
+        (PACS + 'verdicts = "contradicted"', "destinations[1].verdicts: must be a list"),
+        ('[[alerts]]\nevents = ["check"]', "alerts[1].url: is missing"),
+        ("[scanners.MR1]\ncoil_length_mm = 6", "scanners.MR1.coil_length_mm: must be greater"),
         ('data_dir = "~nobody-at-all/x"', "data_dir: "),
         (PACS + PACS, "destinations: PACS@127.0.0.1:4242 is there twice"),
         (PACS.replace("port = 4242", ""), "destinations[1]: port missing"),
@@ -96,5 +103,5 @@ def test_no_message_quotes_a_password(tmp_path, text):
 def test_the_manual_has_every_key():
     manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
     schema = Config.model_json_schema()
-    keys = {key for table in (schema, *schema["$defs"].values()) for key in table["properties"]}
+    keys = {key for table in (schema, *schema["$defs"].values()) for key in table.get("properties", ())}
     assert {key for key in keys if not any(f"{key}{end}" in manual for end in ("`", "]"))} == set()

@@ -2,15 +2,21 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from algorithms.analysis import add_body_model, check_declared
 from algorithms.anatomy import load_models
+from algorithms.geometry import Slice
 from algorithms.live.tracker import LiveTracker
 from algorithms.result import Result
 from dicom_io.reading import UnreadableError, load_scan
 from dicom_io.scan import Scan
+from dicom_io.simulated import mr_datasets, save_datasets
 from dicom_io.writing import Options, Predecessor
 from dicom_io.writing.body_files import write_body_files
 from dicom_io.writing.outputs import write_outputs
@@ -51,12 +57,22 @@ class Analyser:
         self._models = load_models(settings.models_dir)
         self._analyses: dict[int, _Analysis] = {}
         self._followed: dict[int, _Following] = {}
+        with suppress(OSError), TemporaryDirectory() as folder:
+            self._rehearse(Path(folder))
 
     def __call__(self, job: Job, glimpsed: Callable[[Glimpse], None]) -> Outcome:
         try:
             return self._follow(job) if job.action is Action.FOLLOW else self._answer(job, glimpsed)
         except Exception as error:
             return _explain(error, job)
+
+    def _rehearse(self, folder: Path) -> None:
+        """Answer a few slices of noise, so that the first patient does not wait for the libraries to load."""
+        noise = np.random.default_rng(0).uniform(0, 100, (32, 32)).astype(np.float32)
+        slices = [Slice(noise, (0, 0, 8.0 * n), (1, 0, 0), (0, 1, 0), (8, 8), 8) for n in range(12)]
+        scan = load_scan(save_datasets(mr_datasets(slices), folder))
+        result = check_declared(scan.slices, scan.declared, self._models)
+        write_outputs(scan, result, folder, model_fingerprint=self._models.fingerprint)
 
     def _follow(self, job: Job) -> Followed:
         following = self._followed.pop(job.scan_id, None)

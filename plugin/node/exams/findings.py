@@ -109,8 +109,9 @@ def says_otherwise(later: Finding, earlier: Finding) -> bool:
 
 
 def is_weaker(later: Finding, earlier: Finding) -> bool:
-    """A new alarm is never the weaker answer, whatever it leaves open."""
-    return later.strength < earlier.strength and later.contradicted <= earlier.contradicted
+    """A first alarm is never the weaker answer, whatever it leaves open."""
+    first_alarm = later.contradicted and not earlier.contradicted
+    return later.strength < earlier.strength and not first_alarm
 
 
 def _displaces(later: Finding, earlier: Finding) -> bool:

@@ -11,6 +11,7 @@ from plugin.node.exams.findings import Finding, is_weaker, same_body_part, says_
 
 REST_S = 0.1  # without an image before the first look at a scan; a burst has gaps of milliseconds
 LONGEST_REST_S = 0.4  # for a slower sender; the analysis and the alert need the rest of a second
+TABLE_PACE_S = 0.01  # for each slice; a quicker sender has the whole scan already, so nothing is followed
 BURST_IMAGES = 5  # with fewer, only a burst tells that nothing interrupts the sender
 SLOW_QUIET_RATIO = 3.25  # of quiet_s: 6.5 s by default, which bridges gaps of 5 s and answers within 10
 HEAD_START_RATIO = 0.8  # of quiet_s: a result is written this long before it may leave
@@ -49,6 +50,7 @@ class Arrivals:
     images: int
     last_at: float
     longest_gap_s: float = 0.0
+    span_s: float = 0.0  #: from the first to the last
     pre_scan: bool = False  #: axial slices of a patient who is moving in
     obstructed: bool = False  #: it is skipped or refused, so its pixels are not read
 
@@ -119,7 +121,8 @@ def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
         yield Step(Action.SET_ASIDE, scan.id, complete_at)
     elif not scan.settled:
         yield Step(Action.ANALYSE, scan.id, arrivals.last_at + _rest_s(arrivals, rules))
-        if arrivals.pre_scan and scan.followed < arrivals.images:
+        moving = arrivals.pre_scan and arrivals.span_s >= TABLE_PACE_S * arrivals.images
+        if moving and scan.followed < arrivals.images:
             yield Step(Action.FOLLOW, scan.id)
     elif scan.answered and scan.damaged:
         yield Step(Action.REBUILD, scan.id)

@@ -81,6 +81,7 @@ def _held(
         images=description.image_count,
         last_at=description.received_at,
         longest_gap_s=max((later - earlier for earlier, later in pairwise(times)), default=0.0),
+        span_s=times[-1] - times[0],
         pre_scan=is_pre_scan(headers),
         obstructed=obstacle is not None,
     )

@@ -24,7 +24,8 @@ from plugin.node.store.records import (
 
 _SCANS = """
 SELECT scans.*, scans.exam AS exam_id, json_extract(files, '$.folder') AS folder,
-    iif(filed_at IS NULL, 0, revision) AS revision
+    iif(filed_at IS NULL, 0, revision) AS revision,
+    results.id IS NOT NULL AND results.finding IS NOT scans.finding AS outdated
 FROM scans LEFT JOIN results ON results.id = (SELECT max(id) FROM results WHERE scan = scans.id)
 """
 _EXAMS = """
@@ -163,6 +164,7 @@ class Listing:
             state=ScanState(row["state"]),
             cause=row["cause"] and Cause(row["cause"]),
             analysing=bool(row["analysing"]),
+            outdated=bool(row["outdated"]),
             finding=row["finding"] and from_json(Finding, row["finding"]),
             progress=row["progress"] and from_json(LiveProgress, row["progress"]),
             announced=frozenset(map(Event, json.loads(row["announced"]))),

@@ -100,6 +100,7 @@ class ScanRecord(ScanDescription):
     announced: frozenset[Event]  #: of "entry" and "neck_ahead"
     revision: int  #: of its latest result, if that was filed; else 0
     folder: Path | None  #: of its latest result, as `write_outputs` filled it
+    outdated: bool  #: the files in `folder` show an earlier finding
     delivery: DeliveryState
 
 

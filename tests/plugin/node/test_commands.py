@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from pydicom import uid
@@ -8,12 +9,13 @@ from plugin.cli import app
 from plugin.config import load_config
 from plugin.node.node import Node
 from tests.integration.harness import Site, audit_lines, destination_text, images, peer
-from tests.integration.peers import scripted_scp, silent_port
+from tests.integration.peers import make_certificate, make_certificates, scripted_scp, silent_port, web_server
+from tests.integration.tools import wait_until
 
 
 @pytest.fixture
 def call(tmp_path, monkeypatch):
-    monkeypatch.setattr("plugin.node.serving.silence_libraries", lambda: None)  # it is for a whole process
+    monkeypatch.setattr("plugin.node.checking.silence_libraries", lambda: None)  # it is for a whole process
 
     def call(*arguments, text=None):
         if text is not None:
@@ -37,7 +39,7 @@ def test_check_echoes_each_destination(call, tmp_path):
     assert code == 1
     assert [line.split("): ")[1] for line in output.splitlines()[-2:]] == [
         "answers; accepts no pictures; gets the simpler report",
-        "FAILED: no connection",
+        "FAILED: no connection: Connection refused",
     ]
     assert not (tmp_path / "data").exists()
 
@@ -75,8 +77,8 @@ def test_status_retry_and_discard_show_and_mend_the_queues(call, tmp_path):
             site.send(images(1, SeriesDescription=f"localizer {wish}"))
             site.settle()
         _, output = call("status", text=destination_text(port))
-        assert "The node is running. Scans: 1 failed, 2 located. Series waiting: 0." in output
-        assert "scan 1, 2 for PACS: status A900" in output
+        assert "The node is running. Scans: 2 located, 1 failed. Exams in progress: 0." in output
+        assert "scan 1, 2 parked for PACS: status A900" in output
         assert "crashed its process" in output
         assert "\x1b" not in output
 
@@ -91,11 +93,13 @@ def test_status_retry_and_discard_show_and_mend_the_queues(call, tmp_path):
             call("retry", "--scan", "1")[1] == "Objects to be sent again: 2. Scans to be analysed again: 0.\n"
         )
         site.settle(0)
-        assert (
-            call("discard", "--destination", "PACS")[1]
-            == "Objects discarded: 2. Failed scans discarded: 0.\n"
+        assert call("discard", "--destination", "PACS")[1].startswith(
+            "Objects discarded: 2. Failed scans discarded: 0.\n  scan 2, 2 parked for PACS: status A900"
         )
-        assert call("discard", "--all")[1] == "Objects discarded: 0. Failed scans discarded: 1.\n"
+        assert (
+            call("discard", "--all")[1]
+            == "Objects discarded: 0. Failed scans discarded: 1.\n  scan 3, failed\n"
+        )
     report = json.loads(call("status", "--json")[1])
     assert [(scan["state"], scan["delivery"]) for scan in report["recent"]] == [
         ("discarded", "none"),
@@ -108,3 +112,79 @@ def test_status_retry_and_discard_show_and_mend_the_queues(call, tmp_path):
 def test_status_makes_no_data_folder(call, tmp_path):
     assert call("status", text="")[0] == 1
     assert not (tmp_path / "data").exists()
+
+
+def test_discard_leaves_what_is_only_waiting_unless_it_is_asked(call, tmp_path):
+    with (
+        scripted_scp(lambda dataset: 0xA900 if dataset.Modality == "SR" else 0xA700) as (port, _),
+        Site(tmp_path, destinations=[peer(port)]) as site,
+    ):
+        site.send(images())
+        site.settle(delivered=False)
+        wait_until(lambda: site.queue().parked, "parking")
+        _, output = call("discard", "--destination", "PACS", text=destination_text(port))
+        assert (site.queue().pending, site.queue().parked) == (1, 0)
+        assert "only waiting, and stay: 1. Add --pending" in output
+        assert "scan 1, 1 pending for PACS" in call("discard", "--destination", "PACS", "--pending")[1]
+        assert "PACS: 0 pending, 0 parked; 2 given up" in call("status")[1]
+
+
+def test_a_queue_that_a_second_destination_of_that_title_has_stranded_can_be_moved(call, tmp_path):
+    with silent_port(listening=False) as down, Site(tmp_path, destinations=[peer(down)]) as site:
+        site.send(images())
+        site.settle(delivered=False)
+    with scripted_scp() as (one, offered), scripted_scp() as (other, _):
+        text, advice = destination_text(one) + destination_text(other), "retry --destination PACS --to NAME"
+        for command in ("check", "status", "retry"):
+            code, output = call(command, text=text)
+            assert (code, advice in output) == (1, True)
+        assert "to be sent again: 0" in output
+        assert call("retry", "--destination", "PACS", "--to", "TYPO")[0] == 2
+        assert call("retry", "--destination", "PACS", "--to", f"PACS@127.0.0.1:{one}")[0] == 0
+        with Site(tmp_path, destinations=[peer(one), peer(other)]) as site:
+            site.settle()
+            assert (len(offered), call("status")[0], call("check")[0]) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("harm", "words"),
+    [
+        (lambda data: (data / "scoutmark.db").unlink(), "scoutmark.db is missing"),
+        (lambda data: (data / "scoutmark.db").write_bytes(b"x" * 5000), "not a database"),
+        (lambda data: overwrite(data / "scoutmark.db", 5 * 4096), "scoutmark.db"),
+        (lambda data: shutil.rmtree(data / "spool"), "spool is gone"),
+        (lambda data: shutil.rmtree(data / "audit"), "audit is gone"),
+    ],
+)
+def test_check_and_status_name_what_is_wrong_with_the_folder(call, tmp_path, harm, words):
+    with Site(tmp_path) as site:
+        site.send(images())
+    code, output = call("check", text="")
+    assert (code, "the node is not running" in output, call("status")[0]) == (0, True, 1)
+    harm(site.data)
+    for command in ("check", "status"):
+        code, output = call(command)
+        assert (code, words in output) == (1, True), output
+
+
+def overwrite(path, offset):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"x" * 40_000)
+
+
+def test_check_names_an_expired_certificate(call, tmp_path):
+    make_certificate(make_certificates(tmp_path), "web", days=(-9, -1))
+    code, output = call("check", text='[web.tls]\ncertificate = "web.crt"\nkey = "web.key"')
+    assert (code, "web.tls.certificate" in output, "expired" in output) == (1, True, True)
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "words"), [(200, 0, "took the test alert"), (404, 1, "FAILED: HTTP 404")]
+)
+def test_check_sends_a_test_alert_only_when_asked(call, status, code, words):
+    with web_server(lambda _: (status, "", {})) as (url, seen):
+        assert (call("check", text=f'[[alerts]]\nurl = "{url}/secret"')[0], seen) == (0, [])
+        found, output = call("check", "--test-alert")
+    assert (found, words in output, "secret" in output) == (code, True, False)
+    assert [json.loads(request.body)["event"] for request in seen] == ["test"]
