@@ -17,7 +17,7 @@ from plugin.node.analyse.worker import silence_libraries
 from plugin.node.exams.findings import Finding, count_exam
 from plugin.node.exams.scans import scanner_of
 from plugin.review.localizers import FetchedScan
-from plugin.trial.table import TrialExam
+from plugin.trial.table import TrialExam, alarm_text
 
 
 class Judge:
@@ -42,7 +42,7 @@ class Judge:
             body_part=count.body_part,
             verdict=count.verdict,
             accession=first.accession_number,
-            alarm=f"{count.alarm.headline}. {count.alarm.sentences[0]}" if count.alarm else "",
+            alarm=alarm_text(count.alarm),
         )
 
     def close(self) -> None:

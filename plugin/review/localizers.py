@@ -4,15 +4,10 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dicom_io.reading import (
-    ImageHeader,
-    UnreadableError,
-    may_count,
-    may_count_by_sample,
-    read_header,
-)
+from dicom_io.reading import ImageHeader, UnreadableError, read_header
 from dicom_io.scan import PRODUCT
 from plugin.config import Localizers
+from plugin.localizers import may_count, may_count_by_sample
 from plugin.node.exams.scans import exam_key, first_of, sort_exam
 from plugin.review.archive import Archive, Series, fetch_sample, list_series
 
