@@ -29,11 +29,9 @@ class ImageHeader:
     issuer_key: str = ""  #: a digest of Issuer of Patient ID, which archives add
     patient_position: str = ""
     accession_number: str = ""
-    study_description: str = ""
     study_date: str = ""  #: ISO 8601, such as 2024-05-17; empty if it is invalid
     body_part: str = ""  #: Body Part Examined
     manufacturer: str = ""
-    model_name: str = ""
     station_name: str = ""
     series_number: int | None = None
     instance_number: int | None = None
