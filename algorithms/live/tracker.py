@@ -58,10 +58,8 @@ class LiveTracker:
             if not self._slice_count:
                 self._first_z_mm = z_mm
             self._slice_count += 1
-            self._lowest_z_mm, self._highest_z_mm = (
-                min(self._lowest_z_mm, z_mm),
-                max(self._highest_z_mm, z_mm),
-            )
+            self._lowest_z_mm = min(self._lowest_z_mm, z_mm)
+            self._highest_z_mm = max(self._highest_z_mm, z_mm)
             self._waiting.append(_Arrival(coarsened(image, FINEST_MM), z_mm, self._travelled_mm))
 
     def progress(self) -> LiveProgress:

@@ -17,8 +17,8 @@ from pynetdicom import AE, evt
 
 from plugin.config import Alert, Destination, Event
 from plugin.node.deliver.cstore import RESULT_CLASSES, StoreSender
-from plugin.node.deliver.replies import Unavailable
 from plugin.node.node import Node
+from plugin.node.outage import Unavailable
 
 LOOPBACK = "127.0.0.1"
 SUCCESS = 0x0000
