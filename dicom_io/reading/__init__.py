@@ -5,14 +5,6 @@ from dicom_io.reading.grouping import group_scans
 from dicom_io.reading.header import ImageHeader
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.loading import load_scan, origin_of
-from dicom_io.reading.localizers import (
-    LocalizerRule,
-    Sign,
-    Skip,
-    classify_exam,
-    may_count,
-    may_count_by_sample,
-)
 from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_header, read_object
 
 __all__ = [
@@ -20,15 +12,9 @@ __all__ = [
     "MR_IMAGE_CLASSES",
     "DicomObject",
     "ImageHeader",
-    "LocalizerRule",
-    "Sign",
-    "Skip",
     "UnreadableError",
-    "classify_exam",
     "group_scans",
     "load_scan",
-    "may_count",
-    "may_count_by_sample",
     "origin_of",
     "read_header",
     "read_object",
