@@ -20,13 +20,9 @@ MAX_EXTENT_MM = 3000.0  # no table travels further
 
 
 def analyse(
-    slices: Sequence[Slice],
-    declared: Declared,
-    models: Models,
-    options: BodyOptions | float = DEFAULT_OPTIONS,
+    slices: Sequence[Slice], declared: Declared, models: Models, options: BodyOptions = DEFAULT_OPTIONS
 ) -> Result:
     """The whole result of one scan: `check_declared`, and then `add_body_model`."""
-    options = options if isinstance(options, BodyOptions) else BodyOptions(options)
     return add_body_model(check_declared(slices, declared, models), slices, declared, options)
 
 

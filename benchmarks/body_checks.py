@@ -43,7 +43,8 @@ _TERMS = {
     "calf": "BRAIN CALF LEG KNEE ANKLE",
     "ankle": "BRAIN ANKLE FOOT LEG",
     "foot": "BRAIN FOOT ANKLE",
-    **dict.fromkeys(("arm", "elbow", "wrist", "hand"), "BRAIN ARM ELBOW WRIST HAND SHOULDER"),
+    **dict.fromkeys(("arm", "elbow"), "BRAIN ARM ELBOW HUMERUS SHOULDER"),
+    **dict.fromkeys(("wrist", "hand"), "BRAIN HAND WRIST ARM EXTREMITY"),
 }
 FAR_TERMS = {part: terms.split()[0] for part, terms in _TERMS.items()}
 RIGHT_TERMS = {part: terms.split()[1:] for part, terms in _TERMS.items()}

@@ -220,8 +220,3 @@ def _masks(segmentation: Segmentation) -> Masks:
     grid = segmentation.grid
     body, lung = (shares[(_UNFRAMED,) * 3] for shares in (segmentation.body, segmentation.lung))
     return Masks(body, lung, vector(np.add(grid.origin_mm, grid.spacing_mm)), grid.spacing_mm)
-
-
-def measure_body(stack: Stack, anatomy: Anatomy, declared: Declared, coil_length_mm: float) -> Body | None:
-    """Replaced by `add_body_model`."""
-    return add_body_model(Result("located", anatomy=anatomy, stack=stack), (), declared).body

@@ -19,7 +19,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, ndimage
+from scipy import ndimage
 
 from algorithms.body.splines import Basis
 from algorithms.geometry import Floats
@@ -62,8 +62,8 @@ def snake_with(spans: int, tension: float = TENSION, rigidity: float = RIGIDITY)
     basis = Basis(spans)
     values = basis.at(np.arange(spans * SAMPLES_PER_SPAN) / SAMPLES_PER_SPAN)
     spread = values.T / SAMPLES_PER_SPAN
-    factors = linalg.cho_factor(basis.stiffness(tension, rigidity) + spread @ values)
-    return Snake(values.astype(np.float32), linalg.cho_solve(factors, spread).astype(np.float32))
+    fitter = np.linalg.solve(basis.stiffness(tension, rigidity) + spread @ values, spread)
+    return Snake(values.astype(np.float32), fitter.astype(np.float32))
 
 
 def distance_force(shares: Floats) -> Force:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import BSpline
 
 from algorithms.geometry import Floats
 
@@ -19,6 +18,8 @@ class Basis:
 
     def at(self, parameters: ArrayLike, derivative: int = 0) -> Floats:
         """Shape (parameters, functions): times the control points, this gives the curve's points."""
+        from scipy.interpolate import BSpline  # slow to import, and the default outlines need no spline
+
         count = self.spans + DEGREE
         knots = np.arange(-DEGREE, count + 1.0)
         functions = np.eye(self.spans)[(np.arange(count) - 1) % self.spans]

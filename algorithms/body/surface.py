@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from algorithms.geometry import Floats, Vector
 from algorithms.result import Mesh
@@ -18,7 +17,8 @@ def surface_mesh(shares: Floats, origin_mm: Vector, spacing_mm: Vector) -> Mesh 
 
     `origin_mm` is the centre of voxel [0, 0, 0]. It and `spacing_mm` are x, y, z. None without such voxels.
     """
-    from skimage import measure  # only an export needs it
+    from scipy import optimize  # both are slow to import, and only an export needs them
+    from skimage import measure
 
     excess = np.pad(shares, 1) - np.float32(0.5)
     inside, distance = excess > 0, np.maximum(np.abs(excess), CLEARANCE)

@@ -46,7 +46,11 @@ def _verdict(part: Part, anatomy: Anatomy) -> Verdict:
     shorter_mm = min(part.bottom_mm - part.top_mm, sum(bottom - top for top, bottom in spans))
     if -sum(min(gap, 0) for gap in gaps_mm) >= LEAST_OVERLAP_SHARE * shorter_mm:
         return Verdict.CONFIRMED
-    apart = all(_gap_mm(part, REGION_DEPTHS_MM[name]) > 0 for name in names if name in REGIONS)
+    possible = [name for name in names if name in REGIONS]
+    if len(possible) == 1 and not anatomy.landmarks:  # nothing pins a lone region, so it may be its neighbour
+        index = REGIONS.index(possible[0])
+        possible = list(REGIONS[max(index - 1, 0) : index + 2])
+    apart = all(_gap_mm(part, REGION_DEPTHS_MM[name]) > 0 for name in possible)
     return Verdict.CONTRADICTED if apart and min(gaps_mm) > FAR_MM else Verdict.UNCHECKED
 
 

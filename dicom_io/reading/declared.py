@@ -5,8 +5,6 @@ from datetime import date, datetime, time
 from functools import lru_cache
 
 from pydicom import Dataset
-from pydicom.sr.codedict import codes
-from pydicom.sr.coding import Code
 
 from algorithms.result import Declared
 from dicom_io.reading.values import item, number, text
@@ -42,6 +40,9 @@ def _anatomic_region(header: Dataset) -> str | None:
     region = next(filter(None, (item(each, "AnatomicRegionSequence") for each in holders if each)), None)
     if region is None:
         return None
+    from pydicom.sr.codedict import codes  # 17 MB of tables, which most scans do not need
+    from pydicom.sr.coding import Code
+
     code = Code(
         text(region, "CodeValue"), text(region, "CodingSchemeDesignator"), text(region, "CodeMeaning")
     )
