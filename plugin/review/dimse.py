@@ -104,7 +104,8 @@ class DimseArchive:
         if code == _UNKNOWN_DESTINATION:
             raise Unavailable(f"it does not know {self._move_title} as a destination of C-MOVE", reached=True)
         if code and (code != 0xB000 or last.get("NumberOfFailedSuboperations")):  # B000 is also for warnings
-            raise NotServed(_describe(last, service))
+            hint = f" (can it reach {self._move_title}?)" if self._move_title and not files else ""
+            raise NotServed(_describe(last, service) + hint)
         return files
 
 
@@ -125,7 +126,7 @@ def _still_associated() -> Iterator[None]:
 
 def _code_of(status: Dataset, service: str) -> int:
     if "Status" not in status:
-        raise NoAnswer(f"no answer to {service}")
+        raise NoAnswer(f"no answer to {service} (is our AE title allowed to use it?)")
     return int(status.Status)
 
 

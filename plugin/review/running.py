@@ -53,10 +53,12 @@ def run_review(config: Config, order: Order) -> Tally:
             if order.keep_in:
                 order.keep_in.mkdir(mode=0o700, parents=True, exist_ok=True)
             rate, keep_in = order.studies_per_minute, order.keep_in
-            survey = Survey(connection, judge, journal, config.localizers, rate, keep_in, _Progress().show)
+            survey = Survey(connection, judge, journal, config.localizers, rate, keep_in, _Progress())
             tally = survey.run(order.first, order.last)
     except (Unavailable, NotServed) as error:
-        raise ConnectionError(f"{pacs.address}: {error}\nRun the same command again to go on.") from None
+        raise ConnectionError(
+            f"{pacs.address}: {error}\nOnce that is mended, the same command goes on."
+        ) from None
     print(*_summary(tally, judge.failed_scans), sep="\n", file=sys.stderr)
     return tally
 
@@ -97,7 +99,7 @@ class _Progress:
     def __init__(self) -> None:
         self._what, self._start, self._shown_s = "", (0.0, 0), -math.inf
 
-    def show(self, what: str, done: int, total: int) -> None:
+    def count(self, what: str, done: int, total: int) -> None:
         now_s = time.monotonic()
         if what != self._what:
             self._what, self._start, self._shown_s = what, (now_s, done), -math.inf
@@ -110,3 +112,6 @@ class _Progress:
         elif done == total or now_s - self._shown_s >= LINE_EVERY_S:
             self._shown_s = now_s
             print(line, file=sys.stderr, flush=True)
+
+    def warn(self, text: str) -> None:
+        print(f"\r{text:<60}" if sys.stderr.isatty() else text, file=sys.stderr, flush=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from plugin.config import Localizers
-from plugin.node.outage import Unavailable
 from plugin.review.archive import NotServed, Study, list_studies, windows
 from plugin.review.connection import Connection
 from plugin.review.journal import Journal
@@ -18,10 +18,11 @@ from plugin.review.keeping import keep
 from plugin.review.localizers import fetch_exams
 from plugin.trial.table import TrialExam
 
-#: So many failures before the first success mean that the setup is at fault, not the studies.
-FAILURES_AT_START = 20
 
-Progress = Callable[[str, int, int], None]  #: what is counted, how many are done, and of how many
+class Progress(Protocol):
+    def count(self, what: str, done: int, total: int) -> None: ...
+
+    def warn(self, text: str) -> None: ...
 
 
 @dataclass
@@ -71,7 +72,7 @@ class Survey:
             listing = self.connection.ask(partial(list_studies, first=start, last=end))
             studies |= listing.studies
             tally.days_cut_short += listing.days_cut_short
-            self.progress("Days searched", (end - first).days + 1, (last - first).days + 1)
+            self.progress.count("Days searched", (end - first).days + 1, (last - first).days + 1)
         return sorted(studies)
 
     def _review_all(self, studies: Sequence[Study], tally: Tally) -> None:
@@ -83,9 +84,9 @@ class Survey:
                 _count(self._review(study), tally)
             except NotServed as error:
                 tally.not_served[str(error)] += 1
-                if tally.not_served.total() == done == FAILURES_AT_START and not tally.done_before:
-                    raise Unavailable(f"it served none of the first {done} studies: {error}") from None
-            self.progress("Studies", tally.done_before + done, tally.studies)
+                if tally.not_served[str(error)] == 1:
+                    self.progress.warn(f"A study of {study.day} was not served: {error}.")
+            self.progress.count("Studies", tally.done_before + done, tally.studies)
 
     def _review(self, study: Study) -> list[TrialExam]:
         fetched = self.connection.ask(partial(fetch_exams, study_uid=study.uid, settings=self.settings))

@@ -3,6 +3,7 @@
 import stat
 from contextlib import nullcontext
 from datetime import date, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from pydicom import Dataset
@@ -13,7 +14,7 @@ from plugin.node.outage import NoAnswer, Unavailable
 from plugin.review.archive import Matches, NotServed, list_studies, windows
 from plugin.review.connection import Connection
 from plugin.review.journal import Journal
-from plugin.review.survey import FAILURES_AT_START, Survey
+from plugin.review.survey import Survey
 from plugin.trial.table import TrialExam
 from tests.integration.harness import images
 from tests.plugin.review.past import file_of
@@ -79,7 +80,7 @@ class Clock:
 def review(shelf, folder, clock=None, rate=1e9, settings="one", keep_in=None, last=DAY):
     clock = clock or Clock()
     connection = Connection(lambda: nullcontext(shelf), clock.sleep)
-    parts = connection, Unchecked(), Journal(folder, settings), Localizers(), rate, keep_in, lambda *_: None
+    parts = connection, Unchecked(), Journal(folder, settings), Localizers(), rate, keep_in, Mock()
     return Survey(*parts, lambda: clock.now_s, clock.sleep).run(DAY, last)
 
 
@@ -134,10 +135,9 @@ def test_an_outage_is_waited_out_and_a_study_that_is_not_served_is_tried_again_n
     assert (len(tally.exams), tally.is_whole) == (4, True)
 
 
-@pytest.mark.parametrize("fault", [Unavailable("down"), NotServed("refused")])
-def test_an_archive_that_serves_nothing_ends_the_review(tmp_path, fault):
-    with pytest.raises(Unavailable, match=str(fault)):
-        review(Shelf(moments(2 * FAILURES_AT_START, timedelta(minutes=1)), faults=100 * [fault]), tmp_path)
+def test_an_outage_that_lasts_ends_the_review(tmp_path):
+    with pytest.raises(Unavailable, match="down"):
+        review(Shelf(moments(2, timedelta(minutes=1)), faults=4 * [Unavailable("down")]), tmp_path)
 
 
 def test_what_is_written_is_for_its_user_alone(tmp_path):
