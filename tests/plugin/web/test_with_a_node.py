@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 from pydicom import Dataset
 
+from plugin.node.analyse.worker import load_analyser
 from tests.integration.harness import PLANES, Site, images, peer, same_visit
 from tests.integration.peers import scripted_scp
 from tests.integration.tools import free_port
@@ -32,11 +33,11 @@ def test_an_alarm_and_an_outage(page, tmp_path):
 
 
 def test_what_the_node_cannot_analyse_has_a_row_with_its_reason(page, tmp_path):
-    with Site(tmp_path, web={"port": 0}) as site:
+    with Site(tmp_path, load_analyser, web={"port": 0}, limits={"series_images": 6}) as site:
         site.send(images(planes=list(PLANES), PixelSpacing=None))
-        site.send(images(1, size=2100))
+        site.send(images(7), check=False)
         site.settle()
         page.goto(site.node.web.url)
         expect(page.locator("#rows .headline")).to_have_text(["POSITION NOT CHECKED"] * 2)
-        expect(page.locator("#rows tr")).to_contain_text(["2100", "Pixel Spacing"])
+        expect(page.locator("#rows tr")).to_contain_text(["6", "Pixel Spacing"])
         expect(page.locator("#rows")).not_to_contain_text(".dcm")
