@@ -38,7 +38,7 @@ def _run_nodes(orders):
     while config := orders.recv():
         if not (pid := os.fork()):
             try:
-                with patch("multiprocessing.get_context", lambda _: FORK):
+                with patch("plugin.node.analyse.worker.START_METHOD", "fork"):
                     Node(config, analyser=quick_analyser).start()
                     time.sleep(3600)
             finally:

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from plugin.config import Config, ConfigError
 from plugin.node.analyse.worker import silence_libraries
 from plugin.node.deliver.alerts import trial_message
-from plugin.node.deliver.replies import Unavailable
 from plugin.node.deliver.transports import Sender
 from plugin.node.folder import DataFolder, DataFolderError
 from plugin.node.health import Health, stranded_queues
 from plugin.node.node import check_models, make_senders, page_url
+from plugin.node.outage import Unavailable
 from plugin.node.store import Store, needs_migration
 from plugin.node.tls import server_context
 

@@ -1,6 +1,7 @@
 """Nodes for tests: in this process on a clock that the test moves, or as `scoutmark serve`."""
 
 import json
+import multiprocessing
 import re
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from pydicom.uid import generate_uid
 from algorithms.geometry import Slice
 from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.config import Config
+from plugin.node.analyse import worker
 from plugin.node.node import Node
 from tests.integration.tools import run, storescp, wait_until
 from tests.plugin.node.stand_ins import quick_analyser
@@ -27,6 +29,10 @@ PLANES = {
     "sagittal": ((0, 1, 0), (0, 0, -1)),
 }
 LONG_S = 600  # longer than any quiet time or backoff
+
+# A node in this process forks its workers from one that has done the imports, which saves seconds in each test.
+worker.START_METHOD = "forkserver"
+multiprocessing.set_forkserver_preload(["pytest", "plugin.node.analyse.analyser", quick_analyser.__module__])
 
 
 def images(count=6, planes=("axial",), z_mm=0.0, pixel_mm=2.0, size=32, **attributes):

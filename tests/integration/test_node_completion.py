@@ -231,6 +231,7 @@ def test_nothing_expires_for_an_hour_after_a_leap_of_the_clock_even_across_a_res
             site.node._housekeeping.step()
             assert (site.scan().folder.exists(), audit_lines(site.data, "deletion")) == (True, [])
             site.pass_time(250)
+        site.node._housekeeping.step()
         site.pass_time(250)
         wait_until(lambda: site.scan() is None, "the expiry")
 

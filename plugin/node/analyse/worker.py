@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from plugin.config import Analysis
 from plugin.node.analyse.jobs import Glimpse, Job, Outcome, Postponed
@@ -22,6 +22,7 @@ from plugin.node.store.records import Cause, Obstacle
 Analyse: TypeAlias = Callable[[Job, Callable[[Glimpse], None]], Outcome]
 AnalyserFactory: TypeAlias = Callable[[Analysis], Analyse]
 
+START_METHOD = "spawn"  # a fork would copy locks that other threads hold
 START_S = 300.0  # loading the models, on a machine that is very busy
 _PR_SET_PDEATHSIG = 1
 
@@ -56,7 +57,7 @@ class Worker:
         if self._running and self._running[0].is_alive():
             return self._running[1]
         self.close()
-        context = multiprocessing.get_context("spawn")  # a fork would copy locks that other threads hold
+        context: Any = multiprocessing.get_context(START_METHOD)
         near, far = context.Pipe()
         process = context.Process(target=_serve, args=(far, self._settings, self._analyser), daemon=True)
         with far:

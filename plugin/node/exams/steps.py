@@ -24,8 +24,8 @@ class Action(IntEnum):
     CLEAR_ALARM = auto()
     SET_ASIDE = auto()  #: record why a scan is not analysed
     FILE = auto()
-    ANALYSE = auto()
     FOLLOW = auto()  #: give the tracker a pre-scan's new slices
+    ANALYSE = auto()
     WRITE = auto()  #: the result that is about to be filed
     REBUILD = auto()  #: the files of a result that are damaged or gone
     ILLUSTRATE = auto()  #: the result of any other scan, for the page
@@ -33,7 +33,7 @@ class Action(IntEnum):
 
     @property
     def needs_worker(self) -> bool:
-        return self >= Action.ANALYSE
+        return self >= Action.FOLLOW
 
 
 @dataclass(frozen=True)
@@ -120,10 +120,11 @@ def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
     if not scan.settled and arrivals.obstructed:
         yield Step(Action.SET_ASIDE, scan.id, complete_at)
     elif not scan.settled:
-        yield Step(Action.ANALYSE, scan.id, arrivals.last_at + _rest_s(arrivals, rules))
         moving = arrivals.pre_scan and arrivals.span_s >= TABLE_PACE_S * arrivals.images
         if moving and scan.followed < arrivals.images:
             yield Step(Action.FOLLOW, scan.id)
+        else:
+            yield Step(Action.ANALYSE, scan.id, arrivals.last_at + _rest_s(arrivals, rules))
     elif scan.answered and scan.damaged:
         yield Step(Action.REBUILD, scan.id)
     elif scan.answered and scan.written is None:

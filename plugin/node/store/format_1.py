@@ -191,7 +191,7 @@ def _finding(folder: Path, scan: sqlite3.Row, result: sqlite3.Row) -> Finding:
         entry=position["entry"],
         posture=position["posture"],
         regions=tuple(region["name"] for region in said["regions"]),
-        landmarks=tuple(landmark["name"] for landmark in said["landmarks"]),
+        landmarks=tuple(said["landmarks"]),
     )
 
 

@@ -25,7 +25,7 @@ class Store:
     """
 
     def __init__(self, config: Config, clock: Clock = time.time) -> None:
-        self.folder = DataFolder(config.data_dir)
+        self.folder, self.clock = DataFolder(config.data_dir), clock
         self.audit = Audit(self.folder.audit, clock)
         self._database = database = Database(self.folder, bring_up_to_date)
         self.transaction, self.sync, self.problems = database.transaction, database.sync, database.problems
