@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from plugin.node.outage import NoAnswer, Unavailable
 from plugin.review.archive import Archive, NotServed
@@ -19,11 +19,17 @@ class Connection:
         open_archive: Callable[[], AbstractContextManager[Archive]],
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        """Connect at once, so that a wrong address or password is told at once, as Unavailable."""
+        """Connect at once, so that a wrong address is told at once, as Unavailable."""
         self._open_archive, self._sleep = open_archive, sleep
         self._opened = ExitStack()
         self._archive: Archive | None = self._opened.enter_context(open_archive())
         self._has_answered = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._close(error)
 
     def ask(self, request: Callable[[Archive], _Answer]) -> _Answer:
         """Run a request, and again after a pause while the PACS is unavailable.
@@ -36,7 +42,7 @@ class Connection:
                 self._archive = self._archive or self._opened.enter_context(self._open_archive())
                 answer = request(self._archive)
             except Unavailable as error:
-                self.close(error)
+                self._close(error)
                 pause_s = next(pauses_s, None)
                 if pause_s is None and isinstance(error, NoAnswer):
                     raise NotServed(str(error)) from None
@@ -47,7 +53,7 @@ class Connection:
                 self._has_answered = True
                 return answer
 
-    def close(self, cause: BaseException | None = None) -> None:
+    def _close(self, cause: BaseException | None) -> None:
         """Release the connection, or abort it if there is a cause."""
         self._archive = None
         self._opened.__exit__(type(cause) if cause else None, cause, None)

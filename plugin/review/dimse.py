@@ -13,7 +13,7 @@ from dicom_io.reading import MR_IMAGE_CLASSES
 from plugin.config import Destination, Limits, Listen
 from plugin.node.deliver.cstore import PLAIN_SYNTAXES
 from plugin.node.outage import NoAnswer, Unavailable, quoting
-from plugin.node.receive import Arrival, Fate, Listener, Refusal, Status
+from plugin.node.receive import Arrival, Fate, Listener, Refusal, Status, Visit
 from plugin.node.receive.files import file_header
 from plugin.node.receive.negotiation import TRANSFER_SYNTAX_RANKS
 from plugin.node.requestor import associate
@@ -46,7 +46,7 @@ def open_dimse(pacs: Destination, ae_title: str, move_to: Listen | None) -> Iter
     tls = client_context(pacs.tls, "the PACS's tls") if pacs.tls else None
     with ExitStack() as stack:
         if move_to:
-            stack.callback(Listener(move_to, Limits(), inbox.receive, lambda _: None).stop)
+            stack.callback(Listener(move_to, Limits(), inbox.receive, inbox.note_visit).stop)
         handlers = [(evt.EVT_C_STORE, inbox.take_event)]
         association = stack.enter_context(associate(pacs, ae_title, tls, contexts, roles, handlers))
         accepted = {context.abstract_syntax for context in association.accepted_contexts}
@@ -106,6 +106,10 @@ class DimseArchive:
         if code and (code != 0xB000 or last.get("NumberOfFailedSuboperations")):  # B000 is also for warnings
             hint = f" (can it reach {self._move_title}?)" if self._move_title and not files else ""
             raise NotServed(_describe(last, service) + hint)
+        if not files and last.get("NumberOfCompletedSuboperations") == 0:
+            raise NotServed(f"{service} ended with success, but nothing was sent")
+        if self._move_title and not self._inbox.is_reached:
+            raise NotServed(f"nothing arrived, so the PACS may have another address for {self._move_title}")
         return files
 
 
@@ -141,6 +145,7 @@ class _Inbox:
 
     def __init__(self) -> None:
         self._files: list[bytes] | None = None
+        self.is_reached = False  #: by a C-MOVE
 
     @contextmanager
     def collecting(self) -> Iterator[list[bytes]]:
@@ -156,7 +161,11 @@ class _Inbox:
         return Status.SUCCESS.value
 
     def receive(self, arrival: Arrival) -> "_Moved":
+        self.is_reached = True
         return _Moved(arrival, self._files)
+
+    def note_visit(self, visit: Visit) -> None:
+        self.is_reached |= bool(visit.objects)
 
 
 class _Moved:

@@ -46,7 +46,7 @@ def run_review(config: Config, order: Order) -> Tally:
     check_models(config)
     try:
         with (
-            closing(Connection(open_archive)) as connection,
+            Connection(open_archive) as connection,
             closing(Judge(config, pacs.ae_title or "")) as judge,
         ):
             journal = Journal(order.state_in, _what_decides(config, pacs, order))

@@ -90,10 +90,12 @@ class Survey:
 
     def _review(self, study: Study) -> list[TrialExam]:
         fetched = self.connection.ask(partial(fetch_exams, study_uid=study.uid, settings=self.settings))
+        failed_before = self.judge.failed_scans
         exams = [self.judge.judge(scans, study.day) for scans in fetched]
         if self.keep_in and fetched:
             keep((scan for scans in fetched for scan in scans), study.uid, self.keep_in)
-        if study.day < date.today():  # today's may still be growing
+        # Today's studies may still be growing, and an analysis that failed may succeed next time.
+        if study.day < date.today() and self.judge.failed_scans == failed_before:
             self.journal.add(study.uid, exams)
         return exams
 

@@ -15,7 +15,7 @@ from plugin.review.archive import NotServed, list_studies
 from plugin.review.localizers import fetch_exams
 from plugin.review.source import choose_pacs, opener
 from tests.integration.harness import images, peer, same_visit
-from tests.integration.peers import scripted_scp, web_server
+from tests.integration.peers import acceptor, scripted_scp, web_server
 from tests.integration.tools import free_port, is_listening, run, tool, wait_until
 from tests.plugin.review.past import archive_of, past_study
 
@@ -92,6 +92,16 @@ def test_every_mr_study_is_found_although_orthanc_limits_its_answers(orthanc, wa
     with opened(orthanc.ways[way]) as archive:
         listing = list_studies(archive, date(2023, 5, 4), date(2023, 5, 6))
     assert ([study.day for study in listing.studies], listing.days_cut_short) == (24 * [BUSY_DAY], [])
+
+
+def test_a_move_that_ends_elsewhere_is_not_taken_for_a_study_without_localizers(orthanc, studies):
+    *options, known = orthanc.ways["C-MOVE"]
+    with (
+        acceptor(port=int(known.split(":")[1]), ae_title="REVIEW"),
+        opened((*options, f"REVIEW@127.0.0.1:{free_port()}")) as archive,
+        pytest.raises(NotServed, match="another address for REVIEW"),
+    ):
+        fetch_exams(archive, studies[2][0].StudyInstanceUID, Localizers())
 
 
 def test_dcmtk_s_archive_which_knows_few_keys(tmp_path, studies):

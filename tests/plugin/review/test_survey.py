@@ -64,6 +64,8 @@ def moments(count, every):
 
 
 class Unchecked:
+    failed_scans = 0
+
     def judge(self, scans, day):
         at = datetime(day.year, day.month, day.day)
         return TrialExam(None, at, "MR1", "", Verdict.UNCHECKED, scans[0].first.study_instance_uid[-2:])
