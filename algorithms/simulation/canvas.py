@@ -142,3 +142,11 @@ def mottled(solid: Solid, grain_mm: float, above: float, rng: np.random.Generato
         return np.asarray(solid.contains(x, y, z) & pattern[i, j, k])
 
     return Solid(solid.low, solid.high, contains)
+
+
+def smooth_noise(
+    shape: tuple[int, ...], sigma: float | tuple[float, ...], rng: np.random.Generator
+) -> Floats:
+    """Noise of unit variance, smoothed over `sigma` voxels."""
+    noise = ndimage.gaussian_filter(rng.standard_normal(shape, np.float32), sigma)
+    return np.asarray(noise / noise.std())

@@ -40,9 +40,9 @@ _SHANK_MUSCLES = [
 # The foot runs along -z from its heel, with the sole towards +y.
 _FOOT = [(-195, -8, 52, 22, 8), (-160, -2, 50, 42, 13), (-120, 2, 46, 43, 20), (-60, 2, 36, 37, 31),
          (-10, 0, 26, 33, 44), (35, 0, 38, 29, 33), (58, 0, 46, 14, 16)]  # fmt: skip
-_UPPER_ARM = [(-315, 0, 0, 34, 30), (-270, 0, 0, 36, 33), (-170, 0, 0, 38, 44), (-70, 4, 0, 44, 50),
+UPPER_ARM = [(-315, 0, 0, 34, 30), (-270, 0, 0, 36, 33), (-170, 0, 0, 38, 44), (-70, 4, 0, 44, 50),
               (0, 2, 0, 44, 48), (36, -4, 0, 20, 24)]  # fmt: skip
-_FOREARM = [(-440, 0, 0, 16, 5), (-390, 0, 0, 36, 9), (-325, 0, 0, 42, 14), (-260, 0, 0, 27, 18),
+FOREARM = [(-440, 0, 0, 16, 5), (-390, 0, 0, 36, 9), (-325, 0, 0, 42, 14), (-260, 0, 0, 27, 18),
             (-170, 0, 0, 32, 26), (-70, 0, 0, 42, 36), (12, 0, 0, 36, 31)]  # fmt: skip
 
 
@@ -67,7 +67,7 @@ def paint_leg(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, rng: np.r
     canvas.paint(thigh, ellipsoid((0, 0, THIGH_MM), 27), Tissue.CORTEX)
     canvas.paint(thigh, rod((46, 5, 392), (4, 0, 426), 14), Tissue.MARROW)
     canvas.paint(thigh, ellipsoid((0, 0, THIGH_MM), 23), Tissue.MARROW)
-    _paint_bone(canvas, shank, (31, 17, -32), (24, 9, -412), 6.5)
+    paint_bone(canvas, shank, (31, 17, -32), (24, 9, -412), 6.5)
     canvas.paint(shank, ellipsoid((31, 17, -32), (11, 11, 14)), Tissue.MARROW)
     canvas.paint(shank, rod((0, 40, -270), (0, 36, -425), 5), Tissue.CORTEX, _SOFT)  # Achilles tendon
     canvas.paint(foot, ellipsoid((0, 48, -60), (30, 13, 85)), Tissue.MUSCLE, _SOFT)
@@ -76,7 +76,7 @@ def paint_leg(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, rng: np.r
         canvas.paint(foot, ellipsoid(centre, np.add(radii, 2.5)), Tissue.CORTEX)
         canvas.paint(foot, ellipsoid(centre, radii), Tissue.MARROW)
     for x in (-28, -13, 1, 14, 27):
-        _paint_bone(canvas, foot, (x * 0.7, 33, -72), (x, 50, -165 + x), 6)
+        paint_bone(canvas, foot, (x * 0.7, 33, -72), (x, 50, -165 + x), 6)
 
 
 def _paint_knee(canvas: Canvas, thigh: Frame, shank: Frame, rng: np.random.Generator) -> None:
@@ -108,20 +108,20 @@ def _paint_knee(canvas: Canvas, thigh: Frame, shank: Frame, rng: np.random.Gener
 
 def paint_arm(canvas: Canvas, upper: Frame, fore: Frame, fat_mm: float) -> None:
     """`upper` starts at the shoulder, `fore` at the elbow."""
-    for frame, profile, fat in ((upper, _UPPER_ARM, fat_mm * 0.5), (fore, _FOREARM, fat_mm * 0.25)):
+    for frame, profile, fat in ((upper, UPPER_ARM, fat_mm * 0.5), (fore, FOREARM, fat_mm * 0.25)):
         canvas.paint(frame, loft(profile, fat + 1), Tissue.FAT, [Tissue.AIR])
         canvas.paint(frame, loft(profile, -2), Tissue.MUSCLE, _SOFT)
-    _paint_bone(canvas, upper, (0, 0, 0), (0, 0, -UPPER_ARM_MM + 10), 11)
+    paint_bone(canvas, upper, (0, 0, 0), (0, 0, -UPPER_ARM_MM + 10), 11)
     canvas.paint(upper, ellipsoid((0, 0, 0), 25), Tissue.CORTEX)
     canvas.paint(upper, ellipsoid((0, 0, 0), 22), Tissue.MARROW)
     canvas.paint(upper, ellipsoid((0, 0, -UPPER_ARM_MM + 12), (28, 12, 16)), Tissue.MARROW)
     for x in (-13, 13):
-        _paint_bone(canvas, fore, (x * 0.8, 8, -8), (x, 3, -FOREARM_MM), 7.5)
+        paint_bone(canvas, fore, (x * 0.8, 8, -8), (x, 3, -FOREARM_MM), 7.5)
     for x in (-27, -9, 9, 27):
-        _paint_bone(canvas, fore, (x * 0.5, 0, -FOREARM_MM - 20), (x, 0, -385), 5)
+        paint_bone(canvas, fore, (x * 0.5, 0, -FOREARM_MM - 20), (x, 0, -385), 5)
 
 
-def _paint_bone(
+def paint_bone(
     canvas: Canvas, frame: Frame, start: tuple[float, ...], end: tuple[float, ...], radius: float
 ) -> None:
     canvas.paint(frame, rod(start, end, radius), Tissue.CORTEX)

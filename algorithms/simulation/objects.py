@@ -1,9 +1,18 @@
-"""Things in a scanner that are no patient's head, trunk or leg: test objects and a lone arm."""
+"""Things in a scanner that are no patient: test objects and fruit."""
 
 import numpy as np
 
-from algorithms.simulation import limbs
-from algorithms.simulation.canvas import Canvas, Frame, Solid, box, ellipsoid, loft, mottled, rod
+from algorithms.simulation.canvas import (
+    Canvas,
+    Frame,
+    Solid,
+    box,
+    ellipsoid,
+    loft,
+    mottled,
+    rod,
+    smooth_noise,
+)
 from algorithms.simulation.figure import Figure
 from algorithms.simulation.tissues import Tissue
 
@@ -74,10 +83,28 @@ def _inserts(radius: float, rng: np.random.Generator) -> list[Solid]:
     return [mottled(ellipsoid(place / 3, radius * 0.7), rng.uniform(8, 30), 0.8, rng)]
 
 
-def simulate_arm(rng: np.random.Generator, voxel_mm: float = 2.5) -> Figure:
-    """An arm from above the elbow to the fingers."""
-    canvas = Canvas((-130, -130, -470), (130, 130, 170), voxel_mm)
-    fore = Frame().at((0, 0, 0), scale=rng.uniform(0.85, 1.2))
-    upper = fore.at((0, 0, 0), (rng.uniform(0, 25), 0, rng.uniform(-40, 40))).at((0, 0, limbs.UPPER_ARM_MM))
-    limbs.paint_arm(canvas, upper, fore, rng.uniform(4, 30))
-    return Figure(canvas.labels, voxel_mm, {})
+def simulate_fruit(rng: np.random.Generator, voxel_mm: float = 2.5) -> Figure:
+    """A round, long or ribbed fruit or vegetable, with rind, layers, segments, a core and seeds at random."""
+    radii = rng.uniform(30, 100) * np.array([1, rng.uniform(0.85, 1.1), rng.uniform(0.85, 1.9)])
+    axes = (np.arange(-1.4 * radius, 1.4 * radius, voxel_mm, np.float32) / radius for radius in radii[::-1])
+    z, y, x = np.meshgrid(*axes, indexing="ij")
+    lumps, grain = (smooth_noise(z.shape, width, rng) for width in (9, rng.uniform(0.6, 2)))
+    angle, count = np.arctan2(y, x) + 0.04 * lumps, rng.integers(3, 13)
+    ribs = 1 + rng.choice([0, 0.04, 0.3], p=[0.5, 0.25, 0.25]) * np.cos(count * angle)
+    off_axis = np.hypot(x, y) / ribs / (1 + rng.uniform(0, 0.3) * np.sin(2 * z))
+    radius = np.hypot(off_axis, z) * (1 + rng.uniform(0, 0.05) * lumps)
+    flesh, rind, core, seeds = rng.choice([*_FILLINGS, Tissue.CORTEX], 4, p=[0.15] * 6 + [0.1])
+    labels = np.where(radius < rng.uniform(0.75, 0.97), flesh, rind).astype(np.uint8)
+    hollow = rng.uniform(0.15, 0.6)
+    for chance, where, label in (
+        (0.4, np.abs(np.sin(count * angle / 2)) * off_axis < rng.uniform(0.05, 0.15), rind),
+        (0.2, np.sin(radius * rng.uniform(15, 40)) > 0.6, rind),
+        (0.4, grain > rng.uniform(0.3, 1.5), seeds),
+        (0.6, radius < hollow, rng.choice([core, Tissue.GAS])),
+        (0.4, off_axis < rng.uniform(0.08, 0.25), core),
+        (0.5, (np.abs(radius - hollow) < 0.12) & (grain > 0.3), seeds),
+    ):
+        if rng.random() < chance:
+            labels[where] = label
+    labels[radius > 1] = Tissue.AIR
+    return Figure(np.ascontiguousarray(labels.transpose(rng.permutation(3))), voxel_mm, {})

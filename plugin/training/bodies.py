@@ -4,14 +4,15 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, TypeVar
 
-import nibabel
-import numpy as np
+import SimpleITK as sitk
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from algorithms.geometry import PLANES, Floats, Plane, Vector, vector
 from algorithms.result import LandmarkName
+
+Line = TypeVar("Line", bound=BaseModel)
 
 
 class Entry(BaseModel, frozen=True):
@@ -36,10 +37,15 @@ class Volume:
 
 
 def read_entries(listing: Path) -> list[Entry]:
+    return read_listing(listing, Entry)
+
+
+def read_listing(listing: Path, model: type[Line]) -> list[Line]:
+    """A JSON Lines file. Raises ValueError, which names the line that does not fit."""
     entries = []
     for number, line in enumerate(listing.read_text(encoding="utf-8-sig").splitlines(), 1):
         try:
-            entries += [Entry.model_validate(json.loads(line))] if line.strip() else []
+            entries += [model.model_validate(json.loads(line))] if line.strip() else []
         except (json.JSONDecodeError, ValidationError) as error:
             raise ValueError(f"{listing}, line {number}: {error}") from error
     return entries
@@ -51,15 +57,22 @@ def read_volume(folder: Path, entry: Entry) -> Volume:
     return Volume(entry, voxels, _read_nifti(mask)[0] if mask.exists() else None, spacing)
 
 
-def read_bodies(folders: Sequence[Path], leave_out: Collection[str] = ()) -> Iterator[Volume]:
+def read_bodies(
+    folders: Sequence[Path], leave_out: Collection[str] = (), only: Collection[str] | None = None
+) -> Iterator[Volume]:
     """Every volume in the folders whose subject is not left out."""
     for folder in folders:
+        if not (folder / "bodies.jsonl").is_file():
+            raise ValueError(
+                f"{folder} holds no bodies.jsonl, which lists the labelled NIfTI volumes to train on. "
+                "To learn from DICOM localizers, use `scoutmark train adapt`."
+            )
         for entry in read_entries(folder / "bodies.jsonl"):
-            if entry.subject not in leave_out:
+            if entry.subject not in leave_out and (only is None or entry.subject in only):
                 yield read_volume(folder, entry)
 
 
 def _read_nifti(path: Path) -> tuple[Floats, Vector]:
-    image = cast(Any, nibabel).as_closest_canonical(nibabel.load(path))
-    voxels = image.get_fdata(dtype=np.float32)[::-1, ::-1].T
-    return np.ascontiguousarray(voxels), vector(image.header.get_zooms())
+    itk: Any = sitk  # its functions carry no types
+    image = itk.DICOMOrient(itk.ReadImage(path, itk.sitkFloat32), "LPS")
+    return sitk.GetArrayFromImage(image), vector(image.GetSpacing())

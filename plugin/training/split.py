@@ -1,5 +1,10 @@
 """Who is left out of training, so that accuracy is measured on people whom no model has seen."""
 
+import zlib
+from collections.abc import Sequence
+
+from plugin.training.cases import Label
+
 #: Used to choose thresholds and uncertainties, never to train.
 CALIBRATION_SUBJECTS = frozenset({
     "OpenKBP pt_30", "OpenKBP pt_96", "OpenKBP pt_182", "OpenKBP pt_256", "OpenKBP pt_311",
@@ -16,3 +21,18 @@ TEST_SUBJECTS = frozenset({
 })  # fmt: skip
 
 HELD_OUT_SUBJECTS = CALIBRATION_SUBJECTS | TEST_SUBJECTS
+
+#: Too few people show these for any to be spared.
+_RARE_PARTS = ("arm", "wrist", "hand", "elbow", "fetal", "foot", "ankle", "whole_body")
+
+
+def is_trained_on(label: Label) -> bool:
+    """Never a case marked "check". One in eleven of the others' people is spared, to fit the calibration."""
+    spared = zlib.crc32(label.subject.encode()) % 11 == 0 and label.part not in _RARE_PARTS
+    return label.use == "train" and not spared and label.subject not in HELD_OUT_SUBJECTS
+
+
+def threshold_subjects(labels: Sequence[Label]) -> set[str]:
+    """Every second person marked "check", in the order of their body parts. The others are only measured."""
+    ordered = sorted((label.part, label.subject) for label in labels if label.use == "check")
+    return set(list(dict.fromkeys(subject for _, subject in ordered))[::2])

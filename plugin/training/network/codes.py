@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from algorithms.geometry import Floats, Mask
 from algorithms.network.standard_body import depth_in_standard_body
-from algorithms.simulation.canvas import Labels
+from algorithms.simulation.canvas import Labels, smooth_noise
 from algorithms.simulation.tissues import Tissue
 from plugin.training.bodies import Volume
 
@@ -88,10 +88,10 @@ def _paint_brain(codes: Labels, candidates: Mask, voxel_mm: float, rng: np.rando
         return
     brain = ndimage.binary_dilation(parts == 1 + sizes.argmax(), iterations=4, mask=candidates)
     depth = ndimage.distance_transform_edt(brain) * voxel_mm
-    folds = depth + 9 * _noise(codes.shape, 0.7, rng)
+    folds = depth + 9 * smooth_noise(codes.shape, 0.7, rng)
     codes[brain] = Tissue.GREY_MATTER
     codes[brain & (folds > 13)] = Tissue.WHITE_MATTER
-    codes[brain & ((folds < 1) | (depth + 3 * _noise(codes.shape, 2, rng) > 0.83 * depth.max()))] = (
+    codes[brain & ((folds < 1) | (depth + 3 * smooth_noise(codes.shape, 2, rng) > 0.83 * depth.max()))] = (
         Tissue.FLUID
     )
 
@@ -103,7 +103,7 @@ def dressed_mesh(volume: Volume, rng: np.random.Generator) -> Labels:
     body = units > -500 if volume.mask is None else volume.mask > 0
     joints = sum(np.exp(-(((z - levels[name]) / 70) ** 2)) for name in ("knee", "ankle") if name in levels)
     fat_mm = rng.uniform(4, 16) * (1 + joints) * np.where(z > levels.get("neck", np.inf), 0.4, 1)
-    seams = np.abs(_noise(units.shape, (14, 3.5, 3.5), rng)) < rng.uniform(0.05, 0.2) + 0.5 * joints
+    seams = np.abs(smooth_noise(units.shape, (14, 3.5, 3.5), rng)) < rng.uniform(0.05, 0.2) + 0.5 * joints
     codes = np.where(body, Tissue.MUSCLE, Tissue.AIR).astype(np.uint8)
     codes[body & (seams | (ndimage.distance_transform_edt(body) * voxel_mm < fat_mm + 2))] = Tissue.FAT
     codes[body & (units < -500)] = Tissue.LUNG
@@ -115,8 +115,3 @@ def dressed_mesh(volume: Volume, rng: np.random.Generator) -> Labels:
         line = np.abs(z - levels["knee"]) < 0.6 * volume.spacing_mm[2]
         codes[line & ndimage.binary_dilation(bone, iterations=2) & body] = Tissue.CORTEX
     return codes
-
-
-def _noise(shape: tuple[int, ...], sigma: float | tuple[float, ...], rng: np.random.Generator) -> Floats:
-    noise = ndimage.gaussian_filter(rng.standard_normal(shape, np.float32), sigma)
-    return np.asarray(noise / noise.std())

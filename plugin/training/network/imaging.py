@@ -1,19 +1,27 @@
 """A cut as some scanner might show it: contrast, texture, coils, artefacts, resolution and noise."""
 
+from typing import Literal
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from algorithms.geometry import Floats, Mask
-from algorithms.network.channels import PIXEL_MM, typical_signal
+from algorithms.imaging.tissue import typical_signal
+from algorithms.network.channels import PIXEL_MM
 from algorithms.simulation.tissues import Tissue, random_signals
 from plugin.training.network.codes import HOUNSFIELD, MR_SIGNAL, RAMP
 from plugin.training.network.cuts import Cut
 
+_UNSPOILT_SHARE = 0.45  # of the cuts from real MR, which brings its own coil, noise and artefacts
+
 
 def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:
     """The pixels, and where the body stands out from the noise."""
-    tissue = np.abs(_contrast(cut, rng)[cut.codes].mean(0))
+    tissue = np.abs(random_contrast(cut.source.ramp, rng)[cut.codes].mean(0))
+    if cut.source.ramp == "mr" and rng.random() < _UNSPOILT_SHARE:
+        shaded = tissue * np.exp(_smooth_noise(tissue.shape, 25, rng) * np.float32(rng.uniform(0, 0.35)))
+        return shaded * cut.imaged, cut.imaged & (tissue > 0.12 * typical_signal(tissue))
     if rng.random() < 0.7:
         grain = rng.uniform(1.3, 5)
         tissue *= np.exp(_smooth_noise(tissue.shape, grain, rng) * np.float32(rng.uniform(0, 0.18)))
@@ -29,13 +37,13 @@ def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:
     return image * cut.imaged, visible
 
 
-def _contrast(cut: Cut, rng: np.random.Generator) -> Floats:
+def random_contrast(kind: Literal["ct", "mr"], rng: np.random.Generator) -> Floats:
     """The signal of each code. Negative where fat is out of phase, which draws dark seams."""
     signal = random_signals(rng)
     table = np.zeros(256, np.float32)
-    if cut.source.ramp == "mr":
+    if kind == "mr":
         ramp = MR_SIGNAL ** np.exp(rng.normal(0, 0.25))
-        if rng.random() < 0.35:  # another order of the tissues, as another sequence would give
+        if rng.random() < 0.38:  # another order of the tissues, as another sequence would give
             knots = [0, 0.12, 0.3, 0.5, 0.75, 1.1]
             ramp = np.interp(MR_SIGNAL, knots, [0, rng.uniform(0.05, 0.3), *rng.uniform(0.2, 1, 4)])
         table[RAMP:] = ramp
@@ -61,14 +69,18 @@ def _contrast(cut: Cut, rng: np.random.Generator) -> Floats:
 
 def _coil(cut: Cut, body: Mask, rng: np.random.Generator) -> Floats:
     shape = body.shape
-    rows, columns = (np.arange(size, dtype=np.float32) * PIXEL_MM for size in shape)
+    rows, columns = (np.arange(size, dtype=np.float32) * cut.pixel_mm for size in shape)
     field = np.exp(_smooth_noise(shape, rng.uniform(18, 50), rng) * np.float32(rng.uniform(0, 0.35)))
-    mild = 0.4 if cut.source.ramp == "mr" else 1.0  # real MR brings its own coil
-    if body.any() and rng.random() < 0.35 * mild:  # a surface coil, most often under the back
+    mild = 0.5 if cut.source.ramp == "mr" else 1.0  # real MR brings its own coil
+    if body.any() and rng.random() < (
+        0.8 if cut.source.kind == "breasts" else 0.35 * mild
+    ):  # a surface coil, most often under the back
         angle = rng.uniform(0, 2 * np.pi) if cut.plane == "axial" else rng.choice([0, np.pi])
         towards = (np.sin(angle), np.cos(angle))
         if np.hypot(*cut.backward) > 0.7 and rng.random() < 0.6:
             towards = cut.backward
+        if cut.source.kind == "breasts" and np.hypot(*cut.backward) > 0.7:
+            towards = (-cut.backward[0], -cut.backward[1])
         along = rows[:, None] * np.float32(towards[0]) + columns * np.float32(towards[1])
         field *= np.exp(np.minimum(along - along[body].max(), 0) / np.float32(rng.uniform(55, 220)))
     if cut.plane != "axial" and rng.random() < (0.55 if cut.small else 0.2) * mild:  # a short coil
@@ -94,6 +106,10 @@ def _artefacts(image: Floats, rng: np.random.Generator) -> Floats:
         image = image + wrapped * np.float32(rng.uniform(0.3, 1))
     if rng.random() < 0.15:  # a ghost from motion
         image = image + np.roll(image, rng.integers(5, 60), axis) * np.float32(rng.uniform(0.02, 0.12))
+    if rng.random() < 0.2:  # a tumour, an effusion or an implant
+        rows, columns = (np.arange(size) - size * rng.uniform(0.2, 0.8) for size in image.shape)
+        spot = np.hypot(rows[:, None] / rng.uniform(2, 9), columns / rng.uniform(2, 9)) < 1
+        image = np.where(spot & (image > 0.15), np.float32(rng.uniform(0, 1.5)) + 0.2 * image, image)
     if rng.random() < 0.3:  # sharper than the source's voxels
         image = np.abs(image + (image - ndimage.uniform_filter(image, 3)) * np.float32(rng.uniform(0, 1)))
     return image

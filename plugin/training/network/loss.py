@@ -6,16 +6,22 @@ from torch.nn import functional
 from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 
 from algorithms.network.standard_body import BINS_MM, REACH_MM
-from plugin.training.network.net import Net
+from plugin.training.network.net import Features, Net
 
-WEIGHTS = {"depth": 1, "cells": 0.3, "offset": 0.35, "visible": 0.3, "person": 1, "upright": 1.3, "back": 0.8,
-           "parts": 0.7}  # fmt: skip
+WEIGHTS = {"depth": 1, "cells": 0.3, "offset": 0.35, "visible": 0.3, "parts": 0.7, "person": 2.5, "arm": 1.8,
+           "kinds": 0.8, "upright": 3, "back": 1.8, "directions": 0.8, "drift": 1}  # fmt: skip
+_FAST_BFLOAT = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # elsewhere it is slower than float32
 _BINS = torch.tensor(BINS_MM, dtype=torch.float32)
 
 
-def losses(net: Net, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-    axial = batch["depth"].shape[1] == 1
-    features = net.encode(batch["image"].contiguous(memory_format=torch.channels_last))
+def encode(net: Net, batch: dict[str, Tensor]) -> Features:
+    with torch.autocast("cpu", enabled=_FAST_BFLOAT):
+        features = net.encode(batch["image"].contiguous(memory_format=torch.channels_last))
+    return Features(*(values.float() for values in features))
+
+
+def losses(net: Net, batch: dict[str, Tensor], features: Features | None = None) -> dict[str, Tensor]:
+    axial, features = batch["depth"].shape[1] == 1, features or encode(net, batch)
     reading, cells = net.read(features, axial), net.out_cells(features.patches)
     person, rows = batch["person"], batch["row_weight"]
     rows = rows / rows.sum(1, keepdim=True).clamp(min=1 if axial else 6)
@@ -25,7 +31,8 @@ def losses(net: Net, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     depth = -(target * functional.log_softmax(reading.depth, 2)).sum(2)
     patch_target = target if axial else (target[:, ::2] + target[:, 1::2]) / 2
     patch = -(patch_target[:, :, None] * functional.log_softmax(cells.permute(0, 2, 3, 1), 3)).sum(3)
-    body = functional.avg_pool2d(batch["parts"][:, 0], 2) * person[:, None, None]
+    shown = functional.avg_pool2d(batch["parts"][:, 0], 2)
+    body = shown * person[:, None, None]
 
     near = (1 - batch["offsets"].abs() / REACH_MM).clamp(0, 0.5) * 2 * batch["offsets_weight"]
     laplace = (reading.offset_mm - batch["offsets"]).abs() / reading.spread_mm + (reading.spread_mm / 3).log()
@@ -33,13 +40,28 @@ def losses(net: Net, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     laplace = laplace * (reading.spread_mm.detach() / 12).sqrt()
     parts = binary_loss(reading.parts, batch["parts"], reduction="none").sum(1) * batch["parts_weight"]
     upright = binary_loss(reading.upright, batch["upright"], reduction="none") * person
+    said = net.out_directions(features.patches).unflatten(1, (2, 6))[:, int(axial)]
+    directions = -(batch["back"][..., None, None] * functional.log_softmax(said[:, 1:], 1)).sum(1)
+    if not axial:
+        directions = directions + 2 * functional.softplus(
+            said[:, 0] * (1 - 2 * batch["upright"])[:, None, None]
+        )
+    kinds = torch.stack([person, batch["arm"], 1 - person - batch["arm"]], 1)[..., None, None]
+    kinds = -(kinds * functional.log_softmax(net.out_kinds(features.patches), 1)).sum(1)
     return {
+        "kinds": _mean_over(kinds, shown),
+        "directions": _mean_over(directions, body),
         "depth": (depth * rows).sum(1).mean(),
-        "cells": ((patch * body).sum((1, 2)) / (body.sum((1, 2)) + 1)).mean(),
+        "cells": _mean_over(patch, body),
         "offset": ((laplace * near).sum(2) * rows).sum(1).mean(),
         "visible": binary_loss(reading.visible, batch["visible"]),
         "person": binary_loss(reading.person, person),
+        "arm": binary_loss(reading.arm, batch["arm"]),
         "upright": upright.mean() * (not axial),
         "back": (functional.cross_entropy(reading.back, batch["back"], reduction="none") * person).mean(),
         "parts": parts.mean(),
     }
+
+
+def _mean_over(patches: Tensor, where: Tensor) -> Tensor:
+    return ((patches * where).sum((1, 2)) / (where.sum((1, 2)) + 1)).mean()

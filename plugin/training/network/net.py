@@ -16,7 +16,7 @@ _ROW_OUTPUTS = (len(BINS_MM), len(LANDMARKS), len(LANDMARKS), 1)
 _IMAGE_OUTPUTS = 7
 
 
-class Reading(NamedTuple):
+class Outputs(NamedTuple):
     """Logits, unless in mm. An axial image has one row."""
 
     depth: Tensor  #: (batch, rows, bins)
@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     spread_mm: Tensor  #: (batch, rows, landmarks): the scale of a Laplace distribution of the offset
     visible: Tensor  #: (batch, rows)
     person: Tensor  #: (batch)
+    arm: Tensor  #: (batch)
     upright: Tensor  #: (batch)
     back: Tensor  #: (batch, 5): right, down, left, up, across the plane
     parts: Tensor  #: (batch, 2, rows of cells, columns of cells): body, lung
@@ -82,8 +83,13 @@ class Net(nn.Module):
         self.axial_mix = nn.Linear(HEAD, HEAD)
         self.out_rows, self.out_axial = (nn.Linear(HEAD, sum(_ROW_OUTPUTS)) for _ in range(2))
         self.out_image = nn.Linear(HEAD, 2 * _IMAGE_OUTPUTS)
+        self.out_arm = nn.Linear(HEAD, 2)
         self.out_parts = _conv(b, 2, 1, gain=0.1)
-        self.out_cells = _conv(c, len(BINS_MM), 1, gain=0.1)  # a depth for each patch speeds training
+        # Answers for each patch serve training alone, and speed it: its depth, both directions, and
+        # whether it is of a person, an arm or a thing.
+        self.out_cells = _conv(c, len(BINS_MM), 1, gain=0.1)
+        self.out_directions = _conv(c, 2 * 6, 1, gain=0.1)
+        self.out_kinds = _conv(c, 3, 1, gain=0.1)
 
     def encode(self, image: Tensor) -> Features:
         fine = self.fine(self.stem(image))
@@ -97,7 +103,7 @@ class Net(nn.Module):
         whole = self.whole(_normal(torch.cat(pooled, 1)))
         return Features(fine_rows, middle_rows, whole, middle, self.out_parts(fine))
 
-    def read(self, features: Features, axial: bool) -> Reading:
+    def read(self, features: Features, axial: bool) -> Outputs:
         fine_rows, middle_rows, whole, _, parts = features
         if axial:
             summary = whole + self.axial_mix(torch.relu(whole))
@@ -109,10 +115,11 @@ class Net(nn.Module):
                 x = x + layer(torch.relu(x))
             summary = whole + x.max(2)[0]
             rows = self.out_rows(_normal(torch.relu(x).transpose(1, 2)))
-        said = self.out_image(_normal(torch.relu(summary)))
+        summary = _normal(torch.relu(summary))
+        said, arm = self.out_image(summary), self.out_arm(summary)[:, int(axial)]
         said = said[:, :_IMAGE_OUTPUTS] if axial else said[:, _IMAGE_OUTPUTS:]
         depth, offset, spread, visible = torch.split(rows, list(_ROW_OUTPUTS), 2)
         spread = 1.5 + 25 * torch.exp(spread.clamp(max=3))
-        return Reading(
-            depth, 50 * offset, spread, visible[..., 0], said[:, 0], said[:, 1], said[:, 2:], parts
+        return Outputs(
+            depth, 50 * offset, spread, visible[..., 0], said[:, 0], arm, said[:, 1], said[:, 2:], parts
         )

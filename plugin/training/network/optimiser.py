@@ -4,13 +4,40 @@ PyTorch's own takes no convolutions, and computes in bfloat16, which is slow on 
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+MUON_RATE, ADAM_RATE = 0.012, 0.002
 MOMENTUM = 0.95
 WEIGHT_DECAY = 0.02
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+
+
+class Optimiser:
+    """Muon for the inner layers, and Adam for the first, the last and the biases."""
+
+    def __init__(self, net: nn.Module) -> None:
+        named = dict(net.named_parameters())
+        inner = [name for name, p in named.items() if p.ndim > 1 and not name.startswith(("stem", "out_"))]
+        self._muon = Muon(named[name] for name in inner)
+        self._adam = torch.optim.Adam(
+            (p for name, p in named.items() if name not in inner), betas=(0.9, 0.99)
+        )
+
+    def step(self, rate: float) -> None:
+        """`rate` is a share of the full one."""
+        self._adam.param_groups[0]["lr"] = ADAM_RATE * rate
+        self._adam.step()
+        self._muon.step(MUON_RATE * rate)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self._adam.state_dict(), "muon": self._muon.momenta}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._adam.load_state_dict(state["adam"])
+        self._muon.momenta = state["muon"]
 
 
 class Muon:

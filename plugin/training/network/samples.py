@@ -8,21 +8,25 @@ from typing import TypeAlias
 import numpy as np
 
 from algorithms.geometry import Floats, Mask
+from algorithms.imaging.averaging import box_average
 from algorithms.network.channels import BLOCK_PIXELS, CELL_PIXELS, channels
+from algorithms.network.evidence import OBLIQUE_POWER
 from algorithms.result import LANDMARKS
 from plugin.training.network.cuts import Cut, random_cut
 from plugin.training.network.imaging import random_image
-from plugin.training.network.sources import Source, shares
+from plugin.training.network.sheets import Sheets, random_sheet_cut
+from plugin.training.network.sources import shares
+from plugin.training.network.volumes import Source
 
 Sample: TypeAlias = dict[str, Floats]
 
-BATCH = 10
+BATCH = 12
 ROUGH_WEIGHT = 0.15
 _EMPTY_SHARE, _PADDED_SHARE = 0.03, 0.08
 _VISIBLE_PIXELS = 6  # in a row of cells: a square of 10 mm
 
 
-def batches(sources: Sequence[Source], rng: np.random.Generator) -> Iterator[Sample]:
+def batches(sources: Sequence[Source | Sheets], rng: np.random.Generator) -> Iterator[Sample]:
     """Endless batches. Images are cropped to the body and sorted by shape, so that no time goes on air."""
     chances = shares(sources)
     waiting: dict[tuple[int, ...], list[Sample]] = defaultdict(list)
@@ -37,10 +41,10 @@ def batches(sources: Sequence[Source], rng: np.random.Generator) -> Iterator[Sam
             yield {key: np.stack([member[key] for member in group]) for key in sample}
 
 
-def random_sample(source: Source, rng: np.random.Generator) -> Sample | None:
+def random_sample(source: Source | Sheets, rng: np.random.Generator) -> Sample | None:
     """None where the cut is of no use: too small, or one more that shows nothing."""
-    cut = random_cut(source, rng)
-    if cut.imaged.sum() < 400:
+    cut = random_cut(source, rng) if isinstance(source, Source) else random_sheet_cut(source, rng)
+    if cut.imaged.sum() < 300:
         return None
     if rng.random() < _EMPTY_SHARE:
         cut = replace(cut, codes=cut.codes * 0, parts=cut.codes[0] * 0)
@@ -61,11 +65,9 @@ def random_sample(source: Source, rng: np.random.Generator) -> Sample | None:
     def cells(array: np.ndarray) -> Floats:
         padded = np.zeros(image.shape[1:], np.float32)
         padded[: array.shape[0], : array.shape[1]] = array
-        return np.asarray(
-            padded.reshape(-1, CELL_PIXELS, image.shape[2] // CELL_PIXELS, CELL_PIXELS).mean((1, 3))
-        )
+        return box_average(padded, (CELL_PIXELS, CELL_PIXELS))
 
-    image = channels(cropped(pixels), cropped(cut.imaged), axial)
+    image = channels(cropped(pixels), cropped(cut.imaged), axial, cut.pixel_mm)
     seen, imaged = cells(cropped(visible)), cells(cropped(cut.imaged))
     parts = np.zeros_like(cut.codes[0]) if cut.parts is None else cut.parts
     if axial:
@@ -76,14 +78,16 @@ def random_sample(source: Source, rng: np.random.Generator) -> Sample | None:
         beyond = np.maximum(centres - len(heights) + 1, 0) * (heights[-1] - heights[0]) / len(heights)
         z = np.interp(centres, np.arange(len(heights)), heights) + beyond
         row_seen, row_imaged = seen.sum(1) * CELL_PIXELS**2 >= _VISIBLE_PIXELS, imaged.max(1) > 0.4
-    person = bool(source.levels_mm) and not blank
+    person = cut.person_share * (not blank)
     sample = {
         "image": image,
         "parts": np.stack([seen, cells(cropped(parts == 2))]),
         "parts_weight": imaged * (cut.parts is not None),
         "visible": row_seen,
-        "row_weight": row_imaged * np.where(row_seen, 1, 0.15) * person,
+        "row_weight": row_imaged * np.where(row_seen, 1, 0.15) * (person > 0),
         "person": person,
+        "arm": cut.arm_share * (not blank),
+        "site": source.kind == "site",
         "upright": upright,
         "back": _back_shares(cut),
     } | _levels(cut, z, upright)
@@ -108,7 +112,7 @@ def _back_shares(cut: Cut) -> Floats:
     """Whether the back lies right, down, left or up in the image, or across its plane."""
     down, right = cut.backward
     through = np.sqrt(max(0.0, 1 - down**2 - right**2)) if cut.plane != "axial" else 0
-    shares = np.maximum([right, down, -right, -down, through], 0) ** 8
+    shares = np.maximum([right, down, -right, -down, through], 0) ** OBLIQUE_POWER
     return np.asarray(shares / shares.sum())
 
 

@@ -7,8 +7,9 @@ from scipy import ndimage
 from algorithms.paper.finding import Finding
 from algorithms.paper.tracker import Tracker, locate
 from algorithms.result import Declared
+from algorithms.simulation.arm import simulate_arm
 from algorithms.simulation.figure import Build
-from algorithms.simulation.objects import simulate_arm, simulate_test_object
+from algorithms.simulation.objects import simulate_test_object
 from algorithms.simulation.tissues import random_signals
 from algorithms.stack import Stack
 

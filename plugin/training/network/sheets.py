@@ -1,0 +1,146 @@
+"""Real slices as they were acquired, and random cuts within them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from algorithms.geometry import PLANES, Floats, Plane, Slice
+from algorithms.imaging.tissue import typical_signal
+from algorithms.network.channels import FINE_FIELD_MM, FINE_PIXEL_MM, PIXEL_MM
+from algorithms.network.standard_body import DEPTHS_MM
+from algorithms.network.views import MAX_ROWS, cuts_along, level_view, unpadded
+from algorithms.simulation.canvas import Labels
+from algorithms.stack import build_stack, parallel_families
+from plugin.training.network.codes import MR_SIGNAL, encode
+from plugin.training.network.cuts import FINE_SHARE, MAX_COLUMNS, Cut, wave
+from plugin.training.network.labelled import Labelled
+
+SHEET_PIXEL_MM = 2.0
+MAX_SHEETS = 24  # of one plane of one scan
+_CUT_QUANTILES = tuple(np.linspace(0.12, 0.88, 9))
+_FAINT_RATIO = 0.3  # of the fullest slice of its plane: emptier ones show too little to learn from
+_SUBSAMPLES = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]], np.float32) / 4
+_ROSETTE_SHARE = 0.02  # real texture in no body's shape, or else all real texture would mean a person
+_SMALL_LEG_SHARE = 0.08  # of the cuts of a leg, which are shrunk to an arm's size and labelled as either
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One slice, laid out as the network reads it, with the head up."""
+
+    plane: Plane
+    codes: Labels  #: 0 where nothing was imaged
+    origin_mm: Floats
+    across: Floats  #: one mm along a row
+    down: Floats  #: one mm along a column
+    anchors: NDArray[np.intp]  #: row and column of some points in the body
+
+
+@dataclass(frozen=True, eq=False)
+class Sheets(Labelled):
+    part: str  #: what was examined
+    planes: tuple[tuple[Sheet, ...], ...]  #: the slices of each plane that has any
+
+
+def sheets_of(slices: Sequence[Slice], rng: np.random.Generator) -> tuple[tuple[Sheet, ...], ...]:
+    """The slices that show enough, by plane; a deep axial stack is also cut along the body."""
+    stack = build_stack(slices) if parallel_families(slices)[0][0].plane == "axial" else None
+    images = [*slices, *(cuts_along(stack, _CUT_QUANTILES) if stack else ())]
+    planes = []
+    for plane in PLANES:
+        family = [image for image in images if image.plane == plane]
+        fullest = max((image.pixels.mean() for image in family), default=0.0)
+        full = [image for image in family if image.pixels.mean() > _FAINT_RATIO * fullest]
+        chosen = full[:: -(-len(full) // MAX_SHEETS) or 1]
+        planes.append(tuple(sheet for image in chosen if (sheet := _sheet(image, rng))))
+    return tuple(sheets for sheets in planes if sheets)
+
+
+def _sheet(image: Slice, rng: np.random.Generator) -> Sheet | None:
+    view = level_view(unpadded(image), SHEET_PIXEL_MM)
+    body = np.argwhere(view.pixels > 0.4 * typical_signal(view.pixels))
+    if min(view.pixels.shape) < 24 or len(body) < 100:
+        return None
+    bright = np.percentile(view.pixels[view.pixels > 0], 99.5)
+    codes = encode(view.pixels / bright, MR_SIGNAL) * view.imaged
+    across, down = view.across_mm / SHEET_PIXEL_MM, view.down_mm / SHEET_PIXEL_MM
+    return Sheet(image.plane, codes, view.origin_mm, across, down, body[rng.integers(len(body), size=64)])
+
+
+def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
+    """A part of one slice, tilted, mirrored, scaled and warped."""
+    sheets = source.planes[rng.integers(len(source.planes))]
+    sheet = sheets[rng.integers(len(sheets))]
+    axial, size = sheet.plane == "axial", np.multiply(sheet.codes.shape, SHEET_PIXEL_MM)
+    anchor = sheet.anchors[rng.integers(len(sheet.anchors))] * SHEET_PIXEL_MM
+    depth = source.depth_mm(sheet.origin_mm[2:] + anchor[0] * sheet.down[2])[0] if source.levels_mm else 0
+    small_leg = bool(depth > DEPTHS_MM["hip"] + 150 and rng.random() < _SMALL_LEG_SHARE)
+    scale = np.exp(rng.normal(0, 0.09) + rng.normal(0, 0.05, 2)) * (rng.uniform(1.5, 1.9) if small_leg else 1)
+
+    # Most cuts keep nearly all, as a whole scan does; the others teach the parts.
+    whole = rng.random() < 0.65
+    field = size * (rng.uniform(0.88, 1.1, 2) if whole else rng.uniform(0.6, 0.95, 2))
+    field = np.maximum(field, np.minimum(size, 140))
+    free = np.maximum(size - field, 0) / 2 + 6
+    centre = size / 2 + np.clip((anchor - size / 2) * rng.uniform(0.3, 1), -free, free)
+    field /= scale
+    fine = field.max() <= FINE_FIELD_MM and rng.random() < FINE_SHARE
+    pixel_mm = FINE_PIXEL_MM if fine else PIXEL_MM
+    rows, columns = (
+        (np.arange(count, dtype=np.float32) - (count - 1) / 2) * pixel_mm
+        for count in np.clip((field / pixel_mm).astype(int), 8, (MAX_ROWS, MAX_COLUMNS))
+    )
+
+    angle = rng.normal(0, 11 if size.max() < 220 else 6) + (90 * rng.integers(4) if axial else 0)
+    if source.is_arm and rng.random() < 0.3:
+        angle = rng.uniform(0, 360)
+    cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    turn = np.array([[cosine, -sine], [sine, cosine]]) * (1, rng.choice([-1, 1]))
+    steps = (scale[:, None] * turn).astype(np.float32)  # from (down, across) in the cut to those in the sheet
+    down = (rows + wave(rows, 3, rng))[:, None] + wave(columns, 2.5, rng)
+    across = (columns + wave(columns, 3, rng)) * (1 + wave(rows, 0.06, rng))[:, None]
+    across += wave(rows, 3.5, rng)[:, None]
+    rosette = bool(source.kind == "real" and rng.random() < _ROSETTE_SHARE)
+    if rosette:
+        down, across = _rosette(down, across, rng)
+    places = steps[:, 0, None, None] * down + steps[:, 1, None, None] * across
+    places += centre.astype(np.float32)[:, None, None]
+    samples = places + (_SUBSAMPLES * np.float32(pixel_mm))[:, :, None, None]
+    indices = np.floor(samples / np.float32(SHEET_PIXEL_MM)).astype(np.int32) + 1
+    padded = np.pad(sheet.codes, 1)
+    codes = padded[indices[:, 0].clip(0, len(padded) - 1), indices[:, 1].clip(0, padded.shape[1] - 1)]
+
+    imaged = codes.all(0) | rosette
+
+    tissue = (codes[0] > 100) + 1e-4
+    heights = np.tensordot([sheet.down[2], sheet.across[2]], places - SHEET_PIXEL_MM / 2, 1)
+    along = None if axial else 1
+    z = sheet.origin_mm[2] + np.atleast_1d((heights * tissue).sum(along) / tissue.sum(along))
+    back_down, back_right = np.array([sheet.down[1], sheet.across[1]]) @ turn
+    if not axial:
+        back_down, back_right = 0.0, sheet.across[1] * np.sign(turn[1, 1])
+    return Cut(
+        source,
+        sheet.plane,
+        codes,
+        None,
+        imaged,
+        z,
+        1.0 if axial else float(scale[0]),
+        (float(back_down), float(back_right)),
+        small=True,
+        pixel_mm=pixel_mm,
+        person_share=(0.5 if small_leg else float(source.is_person)) * (not rosette),
+        arm_share=(0.5 if small_leg else float(source.is_arm)) * (not rosette),
+    )
+
+
+def _rosette(down: Floats, across: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Places that mirror a wedge of the slice around a centre, with air beyond a rim."""
+    radius, wedge = np.hypot(down, across), np.pi / rng.integers(3, 10)
+    angle = np.abs((np.arctan2(down, across) + rng.uniform(0, 7)) % (2 * wedge) - wedge)
+    rim = min(down.max(), across.max()) * rng.uniform(0.6, 0.95) * (1 - rng.uniform(0, 0.4) * angle / wedge)
+    radius = np.where(radius < rim, radius, 1e4)
+    return radius * np.sin(angle), radius * np.cos(angle)
