@@ -7,12 +7,10 @@ from typing import Annotated
 
 import typer
 
-from plugin.training.split import HELD_OUT_SUBJECTS
-
 app = typer.Typer(help="Train the models again, for example with your own people.", no_args_is_help=True)
 
 Folders = Annotated[
-    list[Path], typer.Argument(exists=True, file_okay=False, help="Folders in the bodies format.")
+    list[Path], typer.Argument(exists=True, file_okay=False, help="Folders of labelled NIfTI files.")
 ]
 Out = Annotated[Path, typer.Option(file_okay=False, help="Where to write; give it to --models afterwards.")]
 Seed = Annotated[int, typer.Option(min=0)]
@@ -31,27 +29,38 @@ def _clear_errors() -> Iterator[None]:
 
 
 @app.command()
+def adapt(
+    folder: Annotated[
+        Path, typer.Argument(exists=True, file_okay=False, help="DICOM localizers of your own patients.")
+    ],
+    out: Out,
+    seed: Seed = 0,
+) -> None:
+    """Teach the network your own scanners and protocols. The typed positions are the labels.
+
+    The exit status is 1, and nothing is written, when the patients are too few or the result is worse.
+    """
+    with _clear_errors():
+        from plugin.training.adapt import adapt_to_site
+
+        adapt_to_site(folder, out, seed=seed, report=typer.echo)
+
+
+@app.command()
 def network(
     folders: Folders,
     out: Out,
     seed: Seed = 0,
-    rounds: Annotated[int, typer.Option(min=1, help="Of 24,000 images, without the held-out people.")] = 22,
-    final_rounds: Annotated[int, typer.Option(min=1, help="After those, with everyone.")] = 17,
+    rounds: Annotated[int, typer.Option(min=1, help="Of about 34,000 images each.")] = 45,
+    start: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A network.onnx to train on from.")
+    ] = None,
 ) -> None:
-    """Train the network. Run the same command again to go on after a stop.
-
-    OUT/held-out gets the network that is measured, OUT the one that has also seen the held-out people.
-    """
+    """Train and calibrate the network on labelled scans. The same command goes on after a stop."""
     with _clear_errors():
-        from plugin.training.network.sources import gather
-        from plugin.training.network.train import train
+        from plugin.training.build import build_network
 
-        typer.echo("Preparing the volumes")
-        sources, held_out = gather(folders, seed), out / "held-out"
-        some = [s for s in sources if s.subject not in HELD_OUT_SUBJECTS and s.kind != "localizer"]
-        train(some, held_out, rounds=rounds, seed=seed, report=typer.echo)
-        start = held_out / "checkpoint.pt"
-        train(sources, out, rounds=final_rounds, seed=seed + 1, start=start, report=typer.echo)
+        build_network(folders, out, rounds=rounds, start=start, seed=seed, report=typer.echo)
 
 
 @app.command()
@@ -65,6 +74,7 @@ def eigenslices(
     with _clear_errors():
         from algorithms.paper.eigenslices import FILE_NAME
         from plugin.training.eigenslices import train_eigenslices
+        from plugin.training.split import HELD_OUT_SUBJECTS
 
         train_eigenslices(
             folders, out / FILE_NAME, leave_out=() if everyone else HELD_OUT_SUBJECTS, seed=seed

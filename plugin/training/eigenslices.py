@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from algorithms.geometry import Floats
+from algorithms.imaging.averaging import box_average
+from algorithms.imaging.tissue import histogram, tissue_threshold
 from algorithms.paper import eigenslices
 from algorithms.paper.eigenslices import CLASSES, WINDOW_MM, Eigenslices, SliceClass, thumbnails
 from algorithms.paper.sections import body_centre_mm, measure
-from algorithms.paper.threshold import histogram, tissue_threshold
 from algorithms.result import LandmarkName
 from algorithms.simulation.figure import random_build, simulate_figure
 from algorithms.simulation.tissues import Tissue, random_signals
@@ -24,6 +25,9 @@ PIXEL_MM = WINDOW_MM / SIDE
 STEP_MM = 10.0
 SCANS_PER_BODY = 4  # each with another contrast, size, roll and place on the table
 SIMULATED_BODIES = 24
+#: Simulated bodies stand in for legs and feet alone. With fewer people, a class describes them and no others.
+REAL_CLASSES: tuple[SliceClass, ...] = ("head", "chest", "abdomen")
+MIN_PEOPLE = 5
 SIMULATED_VOXEL_MM = 6.0
 MIN_ADULT_SIZE = 0.87  # children's slices are scaled to an adult's before they are classified
 CENTRE_JITTER_MM = 12.0  # the centre of the body seen so far is not that of the whole
@@ -88,7 +92,7 @@ def labelled_thumbnails(prescans: Iterable[Prescan], seed: int = 0) -> tuple[Flo
         sections = measure(scan.pixels, tissue_threshold(histogram(scan.pixels)), pixel_mm)
         kept = (scan.classes >= 0) & (sections.hull_mm2 > MIN_AREA_MM2)
         centre = body_centre_mm(sections) + rng.normal(0, CENTRE_JITTER_MM, 2)
-        small = thumbnails(sections.levels[kept], pixel_mm, centre, WINDOW_MM)
+        small = thumbnails(sections.signal[kept], pixel_mm, centre, WINDOW_MM)
         images += [small, small[:, :, ::-1]]
         classes += [scan.classes[kept]] * 2
     return np.concatenate(images), np.concatenate(classes)
@@ -100,12 +104,21 @@ def train_eigenslices(
     *,
     leave_out: Collection[str] = (),
     simulated: int = SIMULATED_BODIES,
+    min_people: int = MIN_PEOPLE,
     seed: int = 0,
 ) -> Eigenslices:
-    """Write the model to the file `out`. Raises ValueError if the folders give nothing to learn from."""
-    real = list(real_prescans(read_bodies(folders, leave_out), seed))
-    if not any((scan.classes >= 0).any() for scan in real):
-        raise ValueError("The folders hold no body with axial slices and a labelled level.")
+    """Write the model to the file `out`. Raises ValueError if the folders give too little to learn from."""
+    real, people = [], {name: set[str]() for name in REAL_CLASSES}
+    for volume in read_bodies(folders, leave_out):
+        for scan in real_prescans([volume], seed):
+            real.append(scan)
+            for name in REAL_CLASSES:
+                people[name] |= {volume.entry.subject} if CLASSES.index(name) in scan.classes else set()
+    if scarce := [f"{name} in {len(found)}" for name, found in people.items() if len(found) < min_people]:
+        raise ValueError(
+            f"Too few people: the axial slices must show each of {', '.join(REAL_CLASSES)} in at least "
+            f"{min_people}, and they show {', '.join(scarce)}. Name a further folder."
+        )
     model = eigenslices.fit(*labelled_thumbnails([*real, *simulated_prescans(simulated, seed)], seed))
     out.parent.mkdir(parents=True, exist_ok=True)
     unfinished = out.with_suffix(".part")
@@ -144,6 +157,6 @@ def _prescan(
     fine = np.array(
         [ndimage.affine_transform(one, matrix, offset, (2 * SIDE,) * 2, order=0) for one in layers]
     )
-    pixels = fine.reshape(-1, SIDE, 2, SIDE, 2).mean((2, 4))
+    pixels = box_average(fine, (2, 2))
     real, imaginary = rng.normal(0, rng.uniform(0.005, 0.025), (2, *pixels.shape))
     return Prescan(np.hypot(pixels + real, imaginary).astype(np.float32), slice_classes(z_mm, levels_mm))

@@ -41,7 +41,7 @@ def test_classes_follow_the_levels_and_stop_where_labels_do():
 
 def test_a_second_folder_changes_the_model_unless_its_subject_is_left_out(folders, tmp_path):
     def trained(folders, **options):
-        train_eigenslices(folders, tmp_path / "models/model.npz", simulated=0, **options)
+        train_eigenslices(folders, tmp_path / "models/model.npz", simulated=0, min_people=1, **options)
         return eigenslices.load(tmp_path / "models/model.npz").mean
 
     alone = trained(folders[:1])
@@ -49,14 +49,19 @@ def test_a_second_folder_changes_the_model_unless_its_subject_is_left_out(folder
     assert trained(folders).sum() > 1.05 * alone.sum()
 
 
-def test_nobody_to_learn_from_is_refused_and_the_old_model_kept(folders, tmp_path):
+def test_too_few_people_are_refused_and_the_old_model_kept(folders, tmp_path):
     old = (SHIPPED_MODELS / eigenslices.FILE_NAME).read_bytes()
     (tmp_path / "model.npz").write_bytes(old)
-    with pytest.raises(ValueError, match="no body"):
-        train_eigenslices(folders, tmp_path / "model.npz", leave_out={"flat", "pillow"})
+    with pytest.raises(ValueError, match="at least 5, and they show head in 1, chest in 1"):
+        train_eigenslices(folders, tmp_path / "model.npz", leave_out={"pillow"})
     assert (tmp_path / "model.npz").read_bytes() == old
 
 
 def test_a_class_without_slices_is_named():
     with pytest.raises(ValueError, match="chest has 0 slices"):
         eigenslices.fit(np.random.default_rng(0).random((60, 16, 16)), np.zeros(60))
+
+
+def test_a_folder_of_other_files_is_named_with_the_command_for_dicom(tmp_path):
+    with pytest.raises(ValueError, match=r"holds no bodies\.jsonl.*train adapt"):
+        train_eigenslices([tmp_path], tmp_path / "model.npz")
