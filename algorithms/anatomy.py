@@ -2,20 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from algorithms.geometry import Slice
 from algorithms.joining import contradicts, join
-from algorithms.network.detector import NO_FIT, detect
+from algorithms.network.detector import LoneArm, look, weigh
 from algorithms.network.runtime import Network
 from algorithms.paper import eigenslices, tracker
 from algorithms.paper.finding import Finding
-from algorithms.result import Anatomy, Declared
+from algorithms.result import Anatomy, Criteria, Declared, Region
 from algorithms.stack import Stack
 
 SHIPPED_MODELS = Path(__file__).parent / "models"
 NETWORK_FILE = "network.onnx"
+NO_PERSON = "The images do not surely show a person: perhaps a test object, or only noise."
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,15 @@ def find_anatomy(
 ) -> Anatomy | str:
     """What the pixels show, or why nothing can be said."""
     finding = tracker.locate(stack, models.eigenslices, declared) if stack else Finding()
-    detection = detect(slices, stack, models.network, vouched=finding.headward is not None)
-    if detection.reason:
-        return detection.reason
-    if contradicts(detection, finding):
+    found = weigh(look(slices, stack, models.network), models.network.calibration, bool(finding.headward))
+    if found is None:
+        return NO_PERSON
+    if isinstance(found, LoneArm):
+        return Anatomy(regions=(Region("arm", found.seen_z_mm),))
+    if contradicts(found, finding):
         return "The two detectors disagree on the end at which the head lies."
-    anatomy = join(detection, finding, slices)
-    return anatomy if anatomy.regions else NO_FIT
+    anatomy = join(found, finding, slices)
+    if not (anatomy.regions or anatomy.headward or anatomy.not_backward):
+        return "The images show neither which part of the body this is, nor how it lies."
+    axial = stack is not None and stack.plane == "axial"
+    return replace(anatomy, criteria=Criteria(finding.evidence, finding.special_case) if axial else None)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import product
 
 import numpy as np
 
 from algorithms.geometry import Slice
 from algorithms.network.detector import Detection, Placing
+from algorithms.network.evidence import BACKS
 from algorithms.network.standard_body import DEPTHS_MM
 from algorithms.network.views import unpadded
 from algorithms.paper.finding import Finding
@@ -25,16 +27,25 @@ MAX_THICKNESS_MM = 20.0  # a thicker slice tells nothing of its rim
 
 def contradicts(detection: Detection, finding: Finding) -> bool:
     """The paper's criteria see the head at the end where the network would not put it."""
-    return finding.headward not in (None, detection.placings[0].fit.headward)
+    return finding.headward not in (None, detection.leaning)
 
 
 def join(detection: Detection, finding: Finding, slices: Sequence[Slice]) -> Anatomy:
-    """What both allow. Where the head's direction is unsure, only what holds for either direction."""
+    """The anatomy that both detectors allow.
+
+    Where the head's direction is unsure, it has only the landmarks and regions that hold for either.
+    """
     placings = detection.placings[:1] if finding.headward else detection.placings
     start, end = imaged = _imaged_z_mm(slices)
     seen = [(max(low, start), min(high, end)) for low, high in detection.seen_z_mm]
-    first, *others = (_anatomy(_refined(placing, slices), finding, imaged, seen) for placing in placings)
-    return replace(_common(first, others[0]) if others else first, backward=detection.backward)
+    options = [_anatomy(_refined(placing, slices), finding, imaged, seen) for placing in placings]
+    backs = [back for back in BACKS if back not in detection.not_backward]
+    return replace(
+        reduce(_common, options) if options else Anatomy(),
+        headward=finding.headward or detection.headward,
+        backward=backs[0] if len(backs) == 1 else None,
+        not_backward=detection.not_backward,
+    )
 
 
 def _imaged_z_mm(slices: Sequence[Slice]) -> tuple[float, float]:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.geometry import Slice
+from algorithms.imaging.resampling import resample
 from algorithms.result import Landmark
-from algorithms.stack import resample
 
 STEP_MM = 1.0
 SEARCH_MM = 24.0  # above and below the network's level

@@ -8,8 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from algorithms.geometry import Floats, Mask, Plane, Slice, Vector, vector
-from algorithms.imaging.resampling import Grid, resample_volume
-from algorithms.imaging.resampling import resample as resample
+from algorithms.imaging.resampling import Grid, resample, resample_volume
 
 PARALLEL_COSINE = 0.999  # about 2.5 degrees: stations of one scan differ by far less
 SAME_PLACE_MM = 0.5  # nearer slices are repeats or other contrasts of one position

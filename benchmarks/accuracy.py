@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from benchmarks.held_out import HELD_OUT_MODELS
 from plugin.training.bodies import Entry, read_entries
 from plugin.training.split import TEST_SUBJECTS
 
@@ -27,26 +26,25 @@ def render(shared: Path, out: Path, bodies: Collection[str], repeats: int, seed:
     subprocess.run([*command, f"--repeats={repeats}", f"--seed={seed}"], check=True, capture_output=True)
 
 
+def locate(cases: Path, models: Path | None) -> Path:
+    """The file of what `scoutmark locate` prints for rendered cases."""
+    command = [SCOUTMARK, "locate", cases / "dicom", "--json", *(["--models", models] if models else [])]
+    with (cases / "results.jsonl").open("w") as results:
+        subprocess.run(command, check=True, stdout=results)
+    return Path(results.name)
+
+
 def score(shared: Path, cases: Path, models: Path | None, *options: str) -> str:
     """What the scorer prints of `scoutmark locate` on rendered cases."""
-    with (cases / "results.jsonl").open("w") as results:
-        command = [SCOUTMARK, "locate", cases / "dicom", "--json", *(["--models", models] if models else [])]
-        subprocess.run(command, check=True, stdout=results)
-    command = [
-        sys.executable,
-        "-B",
-        shared / "scoring/score.py",
-        cases / "truth.json",
-        results.name,
-        *options,
-    ]
+    marked = [cases / "truth.json", locate(cases, models)]
+    command = [sys.executable, "-B", shared / "scoring/score.py", *marked, *options]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--models", type=Path, default=HELD_OUT_MODELS)
+    parser.add_argument("--models", type=Path)
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()

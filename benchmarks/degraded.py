@@ -18,7 +18,6 @@ from algorithms.anatomy import load_models
 from algorithms.geometry import Slice, vector
 from algorithms.positions import entry_of, posture_of
 from benchmarks.accuracy import render, test_entries
-from benchmarks.held_out import HELD_OUT_MODELS
 from dicom_io.reading import load_scan
 
 WRONG_MM = 40.0
@@ -65,7 +64,7 @@ SPOILERS: dict[str, Callable[[Sequence[Slice]], list[Slice]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
-    parser.add_argument("--models", type=Path, default=HELD_OUT_MODELS)
+    parser.add_argument("--models", type=Path)
     parser.add_argument("--repeats", type=int, default=4)
     args = parser.parse_args()
     models, counts = load_models(args.models), {name: Counter[str]() for name in SPOILERS}

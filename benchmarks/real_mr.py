@@ -41,7 +41,7 @@ class Series:
     regions: set[str]  #: those that may be reported
     levels_z_mm: dict[str, float | None]  #: the landmarks that may be; None where the level is unknown
     tolerance_mm: float
-    person: bool = True
+    person: bool = True  #: a head, trunk or leg
 
 
 def localizers(shared: Path) -> Iterator[Series]:
@@ -54,7 +54,8 @@ def localizers(shared: Path) -> Iterator[Series]:
         expect = entry["expect"]
         levels = expect.get("possible_z_mm", {}) | expect.get("due_z_mm", {})
         regions = set(expect.get("regions", [])).union(*(BESIDE[name] for name in levels))
-        yield Series(entry["id"], scan.slices, regions, levels, DUE_MM, person=bool(regions))
+        arm = {"arm"} if expect["human"] else set()
+        yield Series(entry["id"], scan.slices, regions or arm, levels, DUE_MM, person=bool(regions))
 
 
 def fragments(shared: Path) -> Iterator[Series]:
@@ -105,7 +106,9 @@ def turned(slices: Sequence[Slice], actual: str) -> list[Slice]:
 
 def faults(series: Series, result: Result, actual: str) -> list[str]:
     if not series.person:
-        return [] if result.status == "undetermined" else ["a person"]
+        names = {region.name for region in result.anatomy.regions}
+        silent = result.position.possible == POSITIONS and not result.anatomy.landmarks
+        return [] if silent and names <= series.regions else ["a person"]
     position, headward = result.position, turn("HFS", actual)[2, 2]
     found = [f"region {r.name}" for r in result.anatomy.regions if r.name not in series.regions]
     found += [f"entry {position.entry}"] * (position.entry not in (None, entry_of(actual)))

@@ -1,18 +1,20 @@
-"""Accuracy cannot slip unseen: real localizers, and a seeded subset of rendered cases."""
+"""Accuracy cannot slip unseen: real localizers, and seeded subsets of real and of rendered cases."""
 
 import json
+import random
 
 import pytest
 
 from algorithms.analysis import analyse
 from algorithms.anatomy import load_models
 from algorithms.result import Declared
-from benchmarks import accuracy, real_mr
-from benchmarks.held_out import HELD_OUT_MODELS
+from benchmarks import accuracy, real_cases, real_mr
+from plugin.training.cases import read_labels
 
-#: Test people. The shipped weights have seen them, and the held-out ones have not.
+#: Test people, whom the weights have not seen.
 BODIES = ("openkbp_062", "openkbp_207", "cptac_pda_00249", "pelvic_ref_002", "head_fnndsc", "chest_msd_07",
           "abd_cmb_1", "hra_legs_f")  # fmt: skip
+WRONG = ("false_alarm", "false_comfort", "false_claim", "position_wrong", "part_wrong")
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +29,8 @@ def cases(shared, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("weights", [None, HELD_OUT_MODELS], ids=["shipped", "held out"])
-def test_rendered_cases_meet_their_targets(shared, cases, weights):
-    table = json.loads(accuracy.score(shared, cases, weights, "--json"))
+def test_rendered_cases_meet_their_targets(shared, cases):
+    table = json.loads(accuracy.score(shared, cases, None, "--json"))
     figures = {name: mean for name, (mean, _) in table["all"].items()}
     assert [figures[name] for name in ("entry_wrong", "posture_wrong", "false_alarm")] == [0, 0, 0]
     assert figures["landmark_wrong"] <= 0.01
@@ -42,6 +43,31 @@ def test_rendered_cases_meet_their_targets(shared, cases, weights):
     assert figures["entry_right"] >= 0.94
     assert figures["posture_right"] >= 0.7  # heads and legs alone, which often must abstain, are many here
     assert figures["volume_error"] <= 0.03
+
+
+def real_figures(shared, folder, labels):
+    real_cases.render(shared, folder, [label.id for label in labels])
+    scores = real_cases.score(
+        shared, folder, accuracy.locate(folder, None), {a.subject for a in labels}, "--json"
+    )
+    return {name: mean for name, (mean, _) in json.loads(scores)["all"].items()}
+
+
+def test_real_people_who_were_never_trained_on_get_their_answer(shared, tmp_path):
+    unseen = [label for label in read_labels(shared / "real") if label.use == "check"]
+    figures = real_figures(shared, tmp_path, random.Random(0).sample(unseen, 40))
+    assert {name: figures[name] for name in WRONG} == dict.fromkeys(WRONG, 0)
+    assert min(figures["caught"], figures["confirmed"], figures["part_named"]) >= 0.85
+    assert figures["landmark_found"] >= 0.8
+
+
+def test_a_pregnancy_arms_and_fruit_get_no_wrong_answer(shared, tmp_path):
+    misleading = ("fetal", "hand", "wrist", "arm", "object")
+    labels = [
+        a for a in read_labels(shared / "real") if a.part in misleading or a.id == "cspine_medpix_24628"
+    ]
+    figures = real_figures(shared, tmp_path, labels)
+    assert {name: figures[name] for name in WRONG} == dict.fromkeys(WRONG, 0)
 
 
 def test_every_real_localizer_gets_what_is_expected(shared, models):

@@ -4,8 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.geometry import Floats, Mask
+from algorithms.imaging.tissue import typical_signal
 
 PIXEL_MM = 4.0  # fine enough for discs and joint lines
+FINE_PIXEL_MM, FINE_FIELD_MM = 2.5, 240.0  # a field up to this size is also read at finer pixels
 CELL_PIXELS = 4  # the network answers for each cell, or row of cells, of this size
 BLOCK_PIXELS = 16  # its input is padded to a multiple of this
 CHANNELS = 4
@@ -13,16 +15,10 @@ _SURROUND_PIXELS = 15  # 60 mm: coil fall-off is slower than this, anatomy faste
 _DARK_RATIO = 0.06  # of the typical signal; keeps noise in the air from being raised to tissue
 
 
-def typical_signal(pixels: Floats) -> float:
-    """The mean of the pixels weighted by themselves, which air around the body hardly changes."""
-    values = pixels.astype(np.float64)
-    total = float(values.sum())
-    return float((values * values).sum()) / total if total > 0 else 1.0
+def channels(pixels: Floats, imaged: Mask, axial: bool, pixel_mm: float) -> Floats:
+    """The network's input for one image, of shape (4, rows, columns).
 
-
-def channels(pixels: Floats, imaged: Mask, axial: bool) -> Floats:
-    """Signal, signal relative to its surround, where the image is, and its plane: (4, rows, columns).
-
+    It is the signal, the signal relative to its surround, the imaged area and pixel size, and the plane.
     `pixels` is not negative, and 0 where nothing was imaged. The result is padded as not imaged.
     """
     rows, columns = pixels.shape
@@ -35,6 +31,6 @@ def channels(pixels: Floats, imaged: Mask, axial: bool) -> Floats:
     result = np.zeros((CHANNELS, *padded), np.float32)
     result[0, :rows, :columns] = 1.5 * np.sqrt(np.minimum(signal, 4))
     result[1, :rows, :columns] = np.minimum(signal / (surround + _DARK_RATIO), 4) * 0.7
-    result[2, :rows, :columns] = imaged * 0.5
+    result[2, :rows, :columns] = imaged * (1.0 if pixel_mm < PIXEL_MM else 0.5)
     result[3, :rows, :columns] = imaged * (0.5 if axial else -0.5)
     return result

@@ -6,21 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from algorithms.geometry import Slice, Vector
-from algorithms.network import judgement
-from algorithms.network.channels import CELL_PIXELS, PIXEL_MM
+from algorithms.network.calibration import Calibration
 from algorithms.network.evidence import Evidence, gather_evidence
-from algorithms.network.fit import Fit, Rows, fit_depths
+from algorithms.network.fit import Fit
+from algorithms.network.judgement import judge_headward, judge_not_backward
 from algorithms.network.levels import estimate_landmarks
 from algorithms.network.runtime import Network
+from algorithms.network.signs import read_signs
 from algorithms.network.views import choose_views
 from algorithms.result import Landmark
 from algorithms.stack import Stack
 
 VISIBLE = 0.5
 BRIDGED_MM = 70.0  # a gap between rows that show the body, over which it is still taken as in view
-
-NO_PERSON = "The images show no head, trunk or leg of a person: perhaps a test object, an arm or only noise."
-NO_FIT = "The images do not agree on which part of the body they show."
 
 
 @dataclass(frozen=True)
@@ -33,36 +31,54 @@ class Placing:
 
 @dataclass(frozen=True)
 class Detection:
-    #: One where the head's direction is sure; else one for each direction; none with a `reason`.
+    """A head, trunk or leg. Its directions and its place along the body are each judged on their own."""
+
+    leaning: int  #: the likelier direction of the head along z
+    headward: int | None = None  #: the same, where it is sure
+    not_backward: tuple[Vector, ...] = ()
+    #: None where the part of the body is unsure; else the likelier first, and the other if it may hold.
     placings: tuple[Placing, ...] = ()
-    backward: Vector | None = None
     seen_z_mm: tuple[tuple[float, float], ...] = ()  #: the stretches over which a body shows, rising
-    reason: str | None = None
 
 
-def detect(
-    slices: Sequence[Slice], stack: Stack | None, network: Network, vouched: bool = False
-) -> Detection:
-    """`vouched`: the other detector has found a person, so less is needed to believe in one."""
-    return weigh(gather_evidence(choose_views(slices, stack), network), vouched)
+@dataclass(frozen=True)
+class LoneArm:
+    seen_z_mm: tuple[float, float]
 
 
-def weigh(evidence: Sequence[Evidence], vouched: bool) -> Detection:
-    if not evidence or not judgement.shows_person(evidence, vouched):
-        return Detection(reason=NO_PERSON)
-    rows = Rows.of(evidence)
-    up, down = fit_depths(rows, 1), fit_depths(rows, -1)
-    best, other = (up, down) if judgement.entry_vote(evidence, up, down).strength >= 0 else (down, up)
-    seen = _seen(evidence)
-    if not seen or not judgement.is_placed(evidence, rows, best, vouched):
-        return Detection(reason=NO_FIT)
-    fits = [best] if judgement.judge_headward(evidence, rows, best, other) else [best, other]
-    placings = tuple(Placing(fit, tuple(estimate_landmarks(evidence, rows, fit))) for fit in fits)
-    return Detection(placings, judgement.judge_backward(evidence, rows, best), seen)
+def look(slices: Sequence[Slice], stack: Stack | None, network: Network) -> list[Evidence]:
+    return gather_evidence(choose_views(slices, stack, network.calibration.fine_pixels), network)
 
 
-def _seen(evidence: Sequence[Evidence]) -> tuple[tuple[float, float], ...]:
-    z = np.sort(np.concatenate([e.z_mm[e.visible > VISIBLE] for e in evidence]))
-    half = CELL_PIXELS * PIXEL_MM / 2
+def weigh(
+    evidence: Sequence[Evidence], calibration: Calibration, vouched: bool
+) -> Detection | LoneArm | None:
+    """None where no part of a person surely shows.
+
+    `vouched`: the other detector has found a person, so this one need only lean the same way.
+    """
+    seen = seen_stretches(evidence)
+    if not seen:
+        return None
+    signs = read_signs(evidence)
+    if calibration.person.vote(signs.person) <= (0 if vouched else calibration.person.to_state):
+        is_arm = calibration.arm.vote(signs.arm) > calibration.arm.to_state
+        return LoneArm((seen[0][0], seen[-1][1])) if is_arm else None
+    vote = float(calibration.entry.vote(signs.entry))
+    leaning = 1 if vote >= 0 else -1
+    placed = calibration.part.vote(signs.part) > (0 if vouched else calibration.part.to_state)
+    directions = [leaning] if abs(vote) > calibration.entry.to_state else [leaning, -leaning]
+    placings = tuple(
+        Placing(fit, tuple(estimate_landmarks(evidence, signs.rows, fit, calibration.uncertainty_ratio)))
+        for fit in (signs.fits[headward] for headward in directions if placed)
+    )
+    headward = judge_headward(vote, calibration.entry)
+    return Detection(leaning, headward, judge_not_backward(signs, calibration.posture), placings, seen)
+
+
+def seen_stretches(evidence: Sequence[Evidence]) -> tuple[tuple[float, float], ...]:
+    """The stretches of z over which something stands out from the noise, rising."""
+    z = np.sort([z for view in evidence for z in view.z_mm[view.visible > VISIBLE]])
+    half = max((view.row_mm for view in evidence), default=0.0) / 2
     runs = np.split(z, np.flatnonzero(np.diff(z) > BRIDGED_MM) + 1)
     return tuple((float(run[0] - half), float(run[-1] + half)) for run in runs if len(run))

@@ -7,14 +7,17 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from algorithms.geometry import Floats, Vector
-from algorithms.network.channels import CELL_PIXELS, PIXEL_MM, channels
-from algorithms.network.runtime import Network, Reading
+from algorithms.network.channels import CELL_PIXELS, channels
+from algorithms.network.runtime import Network, Outputs
 from algorithms.network.views import View
 
 #: The directions in which the back may lie. The first is the one that the header declares.
 BACKS: tuple[Vector, ...] = ((0.0, 1.0, 0.0), (1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (-1.0, 0.0, 0.0))
 #: A scan with more pixels than this in its views has enough of them to need fewer mirror images.
 PIXEL_BUDGET = 640_000
+#: The share of an oblique back that the network gives to each direction in the image is this power of its
+#: cosine with that direction.
+OBLIQUE_POWER = 8
 #: Signs of the row and column order. The first two turn the image, so that either end is seen upright.
 _FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))
 
@@ -24,6 +27,8 @@ class Evidence:
     """Arrays have a first index for each row of cells in the view; an axial view has one."""
 
     axial: bool
+    share: float  #: as in `View`
+    row_mm: float  #: from one row of cells to the next
     z_mm: Floats
     visible: Floats  #: probability that some body shows
     depth: Floats  #: (rows, bins): probabilities
@@ -33,9 +38,11 @@ class Evidence:
     centre_mm: Floats  #: (rows, 3): of the body within the view
     across: Floats  #: unit vector along the rows
     area_mm2: float  #: of the body within the view
-    person: float  #: logit
-    upright: Floats  #: for each mirror image, the logit that the head lies towards +z
-    back: Floats  #: probability of each of BACKS
+    # These have a first index for each mirror image, since their scatter tells how sure the network is.
+    person: Floats  #: logit
+    arm: Floats  #: logit
+    upright: Floats  #: logit that the head lies towards +z
+    back: Floats  #: (mirror images, 4): log probability of each of BACKS
 
 
 def gather_evidence(views: Sequence[View], network: Network) -> list[Evidence]:
@@ -49,7 +56,7 @@ def gather_evidence(views: Sequence[View], network: Network) -> list[Evidence]:
 def _evidence(view: View, network: Network, flips: Sequence[tuple[int, int]]) -> Evidence:
     # Padding to whole cells first keeps the cells of all mirror images on one grid.
     height, width = (-(-size // CELL_PIXELS) for size in view.pixels.shape)
-    image = channels(view.pixels, view.imaged, view.axial)
+    image = channels(view.pixels, view.imaged, view.axial, view.pixel_mm)
     images = np.zeros((len(flips), *image.shape), np.float32)
     used = (slice(None), slice(height * CELL_PIXELS), slice(width * CELL_PIXELS))
     for flipped, (rows, columns) in zip(images, flips, strict=True):
@@ -67,33 +74,37 @@ def _evidence(view: View, network: Network, flips: Sequence[tuple[int, int]]) ->
     offset = np.average(offsets, 0, spreads**-2)
     return Evidence(
         axial=view.axial,
+        share=view.share,
+        row_mm=CELL_PIXELS * view.pixel_mm,
         z_mm=centres[:, 2],
         visible=np.mean([expit(reading.visible) for reading in readings], 0),
         depth=np.mean([softmax(reading.depth, 1) for reading in readings], 0),
         offset_mm=offset,
         spread_mm=np.hypot(spreads.mean(0), offsets.std(0)),
         centre_mm=centres,
-        across=view.across_mm / PIXEL_MM,
-        area_mm2=float(body.sum()) * (CELL_PIXELS * PIXEL_MM) ** 2,
-        person=float(np.mean([reading.person for reading in readings])),
+        across=view.across_mm / view.pixel_mm,
+        area_mm2=float(body.sum()) * (CELL_PIXELS * view.pixel_mm) ** 2,
+        person=np.array([reading.person for reading in readings]),
+        arm=np.array([reading.arm for reading in readings]),
         upright=np.array([0.0 if view.axial else reading.upright for reading in readings]),
-        back=_back(view, np.mean([softmax(reading.back) for reading in readings], 0)),
+        back=np.log([_back(view, softmax(reading.back.astype(float))) for reading in readings]),
     )
 
 
-def _unflipped(reading: Reading, height: int, width: int, flip: tuple[int, int], axial: bool) -> Reading:
+def _unflipped(reading: Outputs, height: int, width: int, flip: tuple[int, int], axial: bool) -> Outputs:
     rows, columns = flip
 
     def in_order(values: Floats) -> Floats:
         return values if axial else values[:height][::rows]
 
     order = [1 - columns, 2 - rows, 1 + columns, 2 + rows, 4]
-    return Reading(
+    return Outputs(
         depth=in_order(reading.depth),
         offset_mm=in_order(reading.offset_mm) * (1 if axial else rows),
         spread_mm=in_order(reading.spread_mm),
         visible=in_order(reading.visible),
         person=reading.person,
+        arm=reading.arm,
         upright=reading.upright * rows,
         back=reading.back[order],
         parts=reading.parts[:, :height, :width][:, ::rows, ::columns],
@@ -102,10 +113,13 @@ def _unflipped(reading: Reading, height: int, width: int, flip: tuple[int, int],
 
 def _back(view: View, shares: Floats) -> Floats:
     """From directions in the image to BACKS. Across the plane of a view, either way is as likely."""
-    right, down = (np.array(BACKS) @ step / PIXEL_MM for step in (view.across_mm, view.down_mm))
+    right, down = (np.array(BACKS) @ step / view.pixel_mm for step in (view.across_mm, view.down_mm))
     if view.axial:
-        fits = np.maximum([right, down, -right, -down], 0) ** 2
-        likelihood = shares[:4] @ fits
+        fits = np.maximum([right, down, -right, -down], 0) ** OBLIQUE_POWER
+        likelihood = shares[:4] @ (fits / fits.sum(0))
     else:
-        likelihood = np.where(right > 0, shares[0], shares[2]) * right**2 + shares[4] / 2 * (1 - right**2)
-    return np.asarray(likelihood / likelihood.sum())
+        along, through = np.abs(right) ** OBLIQUE_POWER, np.maximum(1 - right**2, 0) ** (OBLIQUE_POWER / 2)
+        likelihood = (np.where(right > 0, shares[0], shares[2]) * along + shares[4] / 2 * through) / (
+            along + through
+        )
+    return np.asarray(likelihood / likelihood.sum() + 1e-9)

@@ -24,7 +24,7 @@ STRETCHES = {1.0: 0.0, 1.35: -2.0, 1.85: -3.0}
 SLOPE_SIGMA = 0.25  # of the logarithm of the slope from one node to the next
 OUTLIER_SHARE = 0.03  # of rows that the network gets wholly wrong
 #: Rows of one view are no independent witnesses; an axial slice counts as this many of them.
-AXIAL_ROWS = 4.0
+AXIAL_ROWS, ROW_MM = 4.0, 16.0
 NODE_WEIGHT = 0.6  # the most that all rows at one node count for together
 AGREEING_MM = 70.0
 _LEFT = np.clip(np.searchsorted(BINS_MM, _STATES_MM) - 1, 0, len(BINS_MM) - 2)
@@ -47,7 +47,10 @@ class Rows:
 
     @classmethod
     def of(cls, evidence: Sequence[Evidence]) -> "Rows":
-        weights = [e.visible * expit(e.person) * (AXIAL_ROWS if e.axial else 1) for e in evidence]
+        weights = [
+            e.share * e.visible * expit(e.person.mean()) * (AXIAL_ROWS if e.axial else e.row_mm / ROW_MM)
+            for e in evidence
+        ]
         return cls(
             np.concatenate([e.z_mm for e in evidence]),
             np.concatenate(weights) + 1e-9,
@@ -71,10 +74,10 @@ class Fit:
         beyond = depth_mm - np.clip(depth_mm, self.depth_mm[0], self.depth_mm[-1])
         return float(np.interp(depth_mm, self.depth_mm, self.z_mm) - self.headward * beyond / self.stretch)
 
-    def agreement(self, rows: Rows) -> Floats:
+    def agreement(self, rows: Rows, within_mm: float = AGREEING_MM) -> Floats:
         """For each row, the probability that the network gave to depths near the fitted one."""
         fitted = np.clip(self.depth_at(rows.z_mm), BINS_MM[0], BINS_MM[-1])
-        return np.asarray((rows.depth * (np.abs(BINS_MM - fitted[:, None]) <= AGREEING_MM)).sum(1))
+        return np.asarray((rows.depth * (np.abs(BINS_MM - fitted[:, None]) <= within_mm)).sum(1))
 
 
 def fit_depths(rows: Rows, headward: int) -> Fit:

@@ -19,30 +19,29 @@ UNCERTAINTY_FLOOR_MM = 3.5
 UNCERTAINTY_RATIO, UNCERTAINTY_RATIO_PER_MM = 0.55, 0.062
 LONE_VIEW_RATIO = 0.35  # more error, where no other view averages it out
 MIN_VIEW_WEIGHT = 0.1
-MIN_HIP_VIEWS = 3  # one or two slices can miss the femoral heads without knowing it
 _CENTRE_MM = 25.0
 
 
-def estimate_landmarks(evidence: Sequence[Evidence], rows: Rows, fit: Fit) -> list[Landmark]:
-    """Every landmark near some row, in view or not."""
+def estimate_landmarks(evidence: Sequence[Evidence], rows: Rows, fit: Fit, widening: float) -> list[Landmark]:
+    """Every landmark near some row, in view or not. `widening` is the calibration's uncertainty ratio."""
     towards_feet = np.concatenate([np.full(len(e.z_mm), fit.headward if e.axial else 1) for e in evidence])
     levels = rows.z_mm[:, None] - towards_feet[:, None] * np.concatenate([e.offset_mm for e in evidence])
     spreads = np.concatenate([e.spread_mm for e in evidence])
     trust = rows.weight * fit.agreement(rows)
-    found = []
+    shares, found = np.array([view.share for view in evidence]), []
     for name, level, spread in zip(LANDMARKS, levels.T, spreads.T, strict=True):
         fitted = fit.z_at(DEPTHS_MM[name])
         distance = np.abs(rows.z_mm - fitted)
         near = trust / (1 + (distance / NEAR_MM) ** 2) * (distance < MAX_MM)
-        views = np.count_nonzero(np.bincount(rows.view, near) > MIN_VIEW_WEIGHT)
-        if near.sum() < 0.5 or views < (MIN_HIP_VIEWS if name == "hip" else 1):
+        views = shares @ (np.bincount(rows.view, near) > MIN_VIEW_WEIGHT * shares)
+        if near.sum() < 0.5 or not views:
             continue
         z, error = _consensus(level, spread, near)
-        error *= 1 + LONE_VIEW_RATIO / views**2
+        error *= 1 + LONE_VIEW_RATIO / max(views, 1) ** 2
         if abs(z - fitted) <= MAX_SHIFT_MM:
             inside = z + {"head_top": -40, "foot_end": 40}.get(name, 0) * fit.headward
             ratio = UNCERTAINTY_RATIO + UNCERTAINTY_RATIO_PER_MM * error
-            uncertainty = float(np.hypot(UNCERTAINTY_FLOOR_MM, ratio * error))
+            uncertainty = widening * float(np.hypot(UNCERTAINTY_FLOOR_MM, ratio * error))
             found.append(Landmark(name, _centre(evidence, rows, inside, z), uncertainty))
     return found
 

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from algorithms.geometry import PLANES, Floats, Mask, Slice, vector
-from algorithms.network.channels import BLOCK_PIXELS, PIXEL_MM, typical_signal
-from algorithms.stack import Stack, parallel_families, resample
+from algorithms.imaging.resampling import resample
+from algorithms.imaging.tissue import typical_signal
+from algorithms.network.channels import BLOCK_PIXELS, FINE_FIELD_MM, FINE_PIXEL_MM, PIXEL_MM
+from algorithms.stack import Stack, parallel_families
 
 MAX_ROWS = 112  # also in training; longer images are read in overlapping windows
 MAX_FIELD_MM = 700.0  # across; no scanner images more, so the middle of a wider image is enough
@@ -37,6 +39,11 @@ class View:
     across_mm: Floats  #: from one column to the next
     down_mm: Floats  #: from one row to the next
     axial: bool
+    share: float = 1.0  #: of its slice's say: a slice that is read twice has one say in all
+
+    @property
+    def pixel_mm(self) -> float:
+        return float(np.linalg.norm(self.across_mm))
 
     def cropped(self, rows: slice, columns: slice) -> "View":
         origin = self.origin_mm + rows.start * self.down_mm + columns.start * self.across_mm
@@ -45,17 +52,38 @@ class View:
         )
 
 
-def choose_views(slices: Sequence[Slice], stack: Stack | None) -> list[View]:
+def choose_views(slices: Sequence[Slice], stack: Stack | None, fine_pixels: bool = True) -> list[View]:
+    """With `fine_pixels`, a sharp slice whose content is small is also given at finer pixels."""
     families = parallel_families(slices)
     if len(families) > MAX_FAMILIES:  # each with its own tilt: spread the choice over all of them
         families = [[image for image in slices if image.plane == plane] for plane in PLANES]
-    chosen = [image for family in families if family for image in _thinned(family)]
+    chosen = [unpadded(image) for family in families if family for image in _thinned(family)]
     if stack is not None and stack.plane == "axial":
-        chosen += _cuts(stack)
-    views = [window for image in chosen for window in _windows(_view(unpadded(image)))]
-    views = [view for view in views if min(view.pixels.shape) >= MIN_PIXELS and np.ptp(view.pixels) > 0]
-    signal = max((typical_signal(view.pixels) for view in views), default=0.0)
-    return [cropped for view in views if (cropped := _to_content(view, signal))]
+        chosen += map(unpadded, cuts_along(stack, CUT_QUANTILES))
+    pairs = [(image, view) for image in chosen for view in _windows(level_view(image, PIXEL_MM))]
+    pairs = [
+        (i, view) for i, view in pairs if min(view.pixels.shape) >= MIN_PIXELS and np.ptp(view.pixels) > 0
+    ]
+    signal = max((typical_signal(view.pixels) for _, view in pairs), default=0.0)
+    views = []
+    for image, whole in pairs:
+        if (view := _to_content(whole, signal)) is None:
+            continue
+        small = max(view.pixels.shape) * PIXEL_MM <= FINE_FIELD_MM + 16
+        if fine_pixels and small and max(image.spacing_mm) <= FINE_PIXEL_MM * 1.1:
+            views += [replace(twin, share=0.5) for twin in (view, _finer(view, image))]
+        else:
+            views.append(view)
+    return views
+
+
+def _finer(view: View, image: Slice) -> View:
+    ratio = FINE_PIXEL_MM / PIXEL_MM
+    rows, columns = (int(size / ratio) for size in view.pixels.shape)
+    across, down = view.across_mm * ratio, view.down_mm * ratio
+    origin = view.origin_mm - (view.across_mm + view.down_mm) * (1 - ratio) / 2
+    pixels, imaged = resample(image, origin, across, down, (rows, columns))
+    return View(np.maximum(pixels, 0), imaged, origin, across, down, view.axial)
 
 
 def unpadded(image: Slice) -> Slice:
@@ -99,7 +127,7 @@ def _thinned(family: list[Slice]) -> list[Slice]:
     ]
 
 
-def _cuts(stack: Stack) -> Iterator[Slice]:
+def cuts_along(stack: Stack, quantiles: Sequence[float]) -> Iterator[Slice]:
     """Sagittal and coronal cuts through the tissue of each window's length of the stack."""
     (x, y, _), z = stack.origin_mm, stack.axis_mm(2)
     signal = typical_signal(stack.voxels[::4])
@@ -112,7 +140,7 @@ def _cuts(stack: Stack) -> Iterator[Slice]:
                 continue
             for axis, across in ((0, (0.0, 1.0, 0.0)), (1, (1.0, 0.0, 0.0))):
                 mass = np.cumsum(tissue.sum(axis))
-                for index in np.unique(np.searchsorted(mass, np.multiply(CUT_QUANTILES, mass[-1]))):
+                for index in np.unique(np.searchsorted(mass, np.multiply(quantiles, mass[-1]))):
                     origin = np.array([x, y, z[piece[rows][-1]]])
                     origin[axis] = stack.axis_mm(axis)[index]
                     spacing = (stack.spacing_mm[2], stack.spacing_mm[1 - axis])
@@ -136,7 +164,8 @@ def _spans(count: int, per_row: float = 1.0) -> list[slice]:
     ]
 
 
-def _view(image: Slice) -> View:
+def level_view(image: Slice, pixel_mm: float) -> View:
+    """The slice on square pixels, turned within its plane as the network reads it."""
     normal, axial = image.normal, image.plane == "axial"
     if axial:
         across = np.cross((0, 1, 0), normal * np.sign(normal[2]))
@@ -147,8 +176,8 @@ def _view(image: Slice) -> View:
     corners = image.corners_mm
     extents = np.ptp(corners @ np.array([down / (down @ down), across]).T, axis=0) + min(image.spacing_mm)
     extents = np.minimum(extents, (MAX_FIELD_MM if axial else np.inf, MAX_FIELD_MM))
-    rows, columns = np.maximum(1, extents / PIXEL_MM).astype(int)
-    across, down = across * PIXEL_MM, down * PIXEL_MM
+    rows, columns = np.maximum(1, extents / pixel_mm).astype(int)
+    across, down = across * pixel_mm, down * pixel_mm
     origin = corners.mean(0) - (rows - 1) / 2 * down - (columns - 1) / 2 * across
     pixels, imaged = resample(image, origin, across, down, (rows, columns))
     return View(np.maximum(pixels, 0), imaged, origin, across, down, axial)

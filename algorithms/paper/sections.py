@@ -30,10 +30,6 @@ class SliceShapes:
     signal: Floats  #: the pixels, in thresholds: air is at most 1
 
     @property
-    def levels(self) -> Floats:
-        return self.signal
-
-    @property
     def paired(self) -> Mask:
         """Two parts of like area, as legs and feet are."""
         return self.second_mm2 > ALIKE_RATIO * self.main_mm2

@@ -10,11 +10,13 @@ from algorithms.anatomy import NETWORK_FILE, SHIPPED_MODELS, load_models
 from algorithms.geometry import Slice
 from algorithms.positions import POSITIONS, entry_of, posture_of
 from algorithms.result import LANDMARKS, REGIONS, Declared
+from algorithms.simulation.arm import simulate_arm
 from algorithms.simulation.figure import Build
-from algorithms.simulation.objects import simulate_arm
+from algorithms.simulation.objects import simulate_fruit
 from algorithms.simulation.patient import simulated_scan
-from algorithms.simulation.tissues import signals
 from benchmarks.degraded import SPOILERS
+from plugin.training.network.volumes import simulated_source
+from plugin.training.trials import rendered_trials
 
 HFS = Declared("HFS")
 
@@ -78,17 +80,24 @@ def test_spoilt_images_give_the_right_answer_or_none(models, centre, contrast):
     assert max(error for result in results for error in errors_mm(result, scan).values()) < 40
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_lone_arm_is_undetermined(models, seed):
-    arm = simulate_arm(np.random.default_rng(300 + seed))
-    volume, pixel = signals("t1")[arm.labels][:150], (arm.voxel_mm,) * 2
-    slices = [
-        Slice(volume[z], (0, 0, z * arm.voxel_mm), (1, 0, 0), (0, 1, 0), pixel) for z in (120, 130, 140)
-    ]
-    slices += [
-        Slice(volume[:, y], (0, y * arm.voxel_mm, 0), (1, 0, 0), (0, 0, 1), pixel) for y in (48, 52, 56)
-    ]
-    assert analyse(slices, HFS, models).status == "undetermined"
+def three_planes_of(simulate, seed):
+    rng = np.random.default_rng(seed)
+    return next(rendered_trials(simulated_source("object", simulate(rng), rng), 1, rng)).slices
+
+
+def test_a_lone_arm_is_named_or_undetermined_and_gives_no_position(models):
+    results = [analyse(three_planes_of(simulate_arm, seed), HFS, models) for seed in range(300, 306)]
+    for result in results:
+        assert (result.position.possible, result.anatomy.landmarks) == (POSITIONS, ())
+        assert [region.name for region in result.anatomy.regions] in ([], ["arm"])
+    named = [result for result in results if result.anatomy.regions]
+    assert named
+    assert all("arm alone" in result.position.reason for result in named)
+
+
+@pytest.mark.parametrize("seed", range(310, 316))
+def test_a_fruit_is_undetermined(models, seed):
+    assert analyse(three_planes_of(simulate_fruit, seed), HFS, models).status == "undetermined"
 
 
 def test_a_landmark_lies_at_the_bodys_centre_wherever_the_body_is(models, chest):
@@ -114,10 +123,10 @@ def test_without_a_usable_declared_position_landmarks_are_still_found(models, ch
 
 
 def test_one_axial_slice_tells_a_region_but_no_entry(models):
-    scan = simulated_scan("three_plane", seed=105, centre="knee")
-    result = analyse([scan.slices[8]], HFS, models)
+    scan = simulated_scan("three_plane", seed=105, centre="lung_base")
+    result = analyse([scan.slices[8]], HFS, models)  # 25 mm above the lung base
     assert result.position.entry is None
-    assert {region.name for region in result.anatomy.regions} <= {"thigh"}
+    assert [region.name for region in result.anatomy.regions] == ["chest"]
 
 
 @pytest.mark.parametrize("seed", range(200, 212))

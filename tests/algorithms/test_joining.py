@@ -26,7 +26,7 @@ def base(z, uncertainty):
 
 
 def joined(placings, finding):
-    return join(Detection(placings, seen_z_mm=((-200, 200),)), finding, CORONAL)
+    return join(Detection(1, placings=placings, seen_z_mm=((-200, 200),)), finding, CORONAL)
 
 
 def test_the_surer_detector_counts_for_more():
@@ -44,7 +44,7 @@ def test_a_doubtful_landmark_is_left_out(landmark):
 
 
 def test_opposite_directions_contradict():
-    detection = Detection((placing(1), placing(-1)))
+    detection = Detection(leaning=1)
     assert [contradicts(detection, Finding(headward)) for headward in (-1, None, 1)] == [True, False, False]
 
 
@@ -78,5 +78,5 @@ def test_the_head_top_stays_where_no_edge_is_near():
 
 def test_a_band_of_zeros_beyond_the_field_of_view_holds_no_landmark():
     padded = replace(CORONAL[0], pixels=np.pad(np.ones((51, 101), "f4"), ((25, 25), (0, 0))))
-    detection = Detection((placing(1, base(105, 10)),), seen_z_mm=((-100, 100),))
+    detection = Detection(1, placings=(placing(1, base(105, 10)),), seen_z_mm=((-100, 100),))
     assert [len(join(detection, Finding(), [image]).landmarks) for image in (CORONAL[0], padded)] == [1, 0]

@@ -1,72 +1,84 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from algorithms.network.detector import NO_FIT, NO_PERSON, weigh
-from algorithms.network.evidence import Evidence
+from algorithms.anatomy import load_models
+from algorithms.network.calibration import QUESTIONS, Calibration
+from algorithms.network.detector import LoneArm, weigh
+from algorithms.network.evidence import BACKS, Evidence
+from algorithms.network.signs import read_signs
 from algorithms.network.standard_body import BINS_MM, DEPTHS_MM
 
 Z = np.arange(72.0, -73, -16)
-X, Y = np.eye(3)[:2]
+SHIPPED = load_models().network.calibration
 
 
-def view(depth_mm, *, across=X, headward=1, upright=3.0, person=6.0, axial=False, back=0):
+def view(depth_mm, *, headward=1, upright=6.0, person=8.0, arm=-8.0, axial=False, back=0, blur_mm=25):
     """What a flawless network says of a view about one depth."""
     z = np.zeros(1) if axial else Z
     depths = depth_mm - headward * z
-    belief = np.exp(-0.5 * ((BINS_MM - depths[:, None]) / 25) ** 2)
+    belief = np.exp(-0.5 * ((BINS_MM - depths[:, None]) / blur_mm) ** 2)
     offsets = headward * (np.array(list(DEPTHS_MM.values())) - depths[:, None])
     return Evidence(
         axial=axial,
+        share=1.0,
+        row_mm=16.0,
         z_mm=z,
         visible=np.ones(len(z)),
         depth=belief / belief.sum(1, keepdims=True),
         offset_mm=offsets,
         spread_mm=np.full(offsets.shape, 8.0),
         centre_mm=np.column_stack([0 * z, 0 * z, z]),
-        across=across,
+        across=np.array([1.0, 0, 0]),
         area_mm2=12_000.0,
-        person=person,
+        person=np.full(2, person),
+        arm=np.full(2, arm),
         upright=np.full(2, headward * upright),
-        back=np.roll([0.997, 0.001, 0.001, 0.001], back),
+        back=np.tile(np.roll([0.0, -9, -9, -9], back), (2, 1)),
     )
 
 
-def headward(views):
-    first, *others = weigh(views, vouched=False).placings
-    return None if others else first.fit.headward
+def judged(views, calibration=SHIPPED):
+    return weigh(views, calibration, vouched=False)
 
 
-def test_evidence_that_confirms_the_header_is_too_little_to_contradict_it():
-    assert [headward([view(200, headward=sign, upright=1.5)]) for sign in (1, -1)] == [1, None]
+@pytest.mark.parametrize(("ratio", "said"), [(1.1, [None, None]), (1.9, [1, None]), (2.1, [1, -1])])
+def test_an_alarm_needs_twice_the_strongest_wrong_vote_and_a_confirmation_less(ratio, said):
+    vote = SHIPPED.entry.vote(read_signs([view(200)]).entry)
+    calibration = replace(SHIPPED, entry=replace(SHIPPED.entry, strongest_wrong=vote / ratio))
+    assert [judged([view(200, headward=sign)], calibration).headward for sign in (1, -1)] == said
 
 
-def test_an_abdomen_needs_two_planes_where_a_head_does_with_one():
-    assert headward([view(100, headward=-1)] * 3) == -1
-    assert headward([view(620, headward=-1)] * 3) is None
-    assert headward([view(620, headward=-1, across=axis) for axis in (X, Y, Y)]) == -1
+def test_the_signs_favour_no_direction_by_themselves():
+    up, down = (read_signs([view(400, headward=sign, back=1 - sign)]) for sign in (1, -1))
+    assert up.entry == pytest.approx(-down.entry, abs=0.05)
+    assert up.posture[0, 2] == pytest.approx(down.posture[2, 0], abs=0.05)
 
 
-def test_views_that_disagree_on_the_part_give_nothing():
-    assert weigh([view(depth) for depth in (100, 620, 1300)], vouched=False).reason == NO_FIT
+def test_mirror_images_that_disagree_weaken_a_vote():
+    steady, torn = view(400, upright=3), replace(view(400), upright=np.array([8.0, -2.0]))
+    assert SHIPPED.entry.vote(read_signs([torn]).entry) < SHIPPED.entry.vote(read_signs([steady]).entry)
 
 
-def test_a_lone_view_must_be_surer_of_a_person_than_many():
-    reasons = [weigh([view(100, person=3)] * count, vouched=False).reason for count in (1, 9)]
-    assert reasons == [NO_PERSON, None]
+def test_both_directions_are_told_where_the_part_is_not():
+    found = judged([view(depth, upright=9, person=12) for depth in (300, 840, 1400)] * 3)
+    assert (found.headward, found.not_backward, found.placings) == (1, BACKS[1:], ())
 
 
-def test_small_axial_slices_alone_must_agree_almost_wholly():
-    views = [view(200, axial=True)] * 4 + [view(1280, axial=True)]
-    assert weigh(views, vouched=False).reason == NO_FIT
+def test_an_arm_gives_no_direction_and_a_thing_gives_nothing():
+    assert isinstance(judged([view(1280, person=-8, arm=8)] * 3), LoneArm)
+    assert judged([view(100, person=-8)] * 3) is None
 
 
 @pytest.mark.parametrize(
-    ("depth", "back", "said"), [(400, 1, (1, 0, 0)), (100, 1, None), (1300, 3, None), (100, 2, (0, -1, 0))]
+    ("depth", "back", "left"), [(400, 1, [1]), (100, 1, [0, 1, 2, 3]), (1300, 3, [0, 1, 2, 3]), (100, 2, [2])]
 )
-def test_only_the_trunk_contradicts_by_a_quarter_turn(depth, back, said):
-    assert weigh([view(depth, back=back)] * 3, vouched=False).backward == said
+def test_only_the_trunk_contradicts_by_a_quarter_turn(depth, back, left):
+    ruled_out = judged([view(depth, back=back)] * 3).not_backward
+    assert [index for index, direction in enumerate(BACKS) if direction not in ruled_out] == left
 
 
-def test_the_hip_needs_several_views():
-    found = [weigh([view(840)] * count, vouched=False).placings[0].landmarks for count in (1, 3)]
-    assert [[mark.name for mark in marks] for marks in found] == [[], ["hip"]]
+def test_a_calibration_is_stored_whole():
+    assert Calibration.from_json(SHIPPED.to_json()) == SHIPPED
+    assert all(len(getattr(SHIPPED, name).weights) > 1 for name in QUESTIONS)

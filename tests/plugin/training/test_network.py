@@ -4,14 +4,24 @@ import nibabel
 import numpy as np
 import pytest
 
+from algorithms.anatomy import NETWORK_FILE, SHIPPED_MODELS
+from algorithms.geometry import Slice
 from algorithms.network.runtime import Network
 from algorithms.result import LANDMARKS
 from algorithms.simulation.figure import Build, simulate_figure
 from algorithms.simulation.tissues import signals
 from plugin.training.bodies import read_bodies
+from plugin.training.cases import read_labels
 from plugin.training.network.samples import random_sample
+from plugin.training.network.sheets import Sheets, random_sheet_cut, sheets_of
 from plugin.training.network.sources import gather
-from plugin.training.split import CALIBRATION_SUBJECTS, HELD_OUT_SUBJECTS, TEST_SUBJECTS
+from plugin.training.split import (
+    CALIBRATION_SUBJECTS,
+    HELD_OUT_SUBJECTS,
+    TEST_SUBJECTS,
+    is_trained_on,
+    threshold_subjects,
+)
 
 
 @pytest.fixture(scope="module")
@@ -50,29 +60,74 @@ def test_labels_follow_the_image_when_it_is_flipped(folder):
     assert {float(sample["upright"]) for sample in samples} == {0, 1}
     for sample in samples:
         assert (sample["depth"][-1] > sample["depth"][0]) == bool(sample["upright"])
-        assert np.diff(sample["offsets"][:, LANDMARKS.index("neck")]).mean() == pytest.approx(-16, abs=5)
+        row_mm = 10 if sample["image"][2].max() == 1 else 16
+        assert np.diff(sample["offsets"][:, LANDMARKS.index("neck")]).mean() == pytest.approx(
+            -row_mm, rel=0.35
+        )
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(folder, tmp_path):
-    pytest.importorskip("torch", reason="needs the train extra")
-    from plugin.training.network import train as training
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from plugin.training.network import weights
+    from plugin.training.network.train import train
 
     sources = gather([folder], 0, scale=0)
 
-    def stop(line):
-        if line.startswith("Round 1"):
-            raise KeyboardInterrupt
+    def trained(name, **options):
+        torch.manual_seed(0)
+        net = weights.load(SHIPPED_MODELS / NETWORK_FILE)
+        train(net, sources, tmp_path / name, rounds=2, round_steps=1, **options)
+        return torch.cat([values.ravel() for values in net.parameters()])
 
-    settings = {"rounds": 2, "round_steps": 1}
-    training.train(sources, tmp_path / "whole", **settings)
+    def stop(line):
+        raise KeyboardInterrupt
+
     with pytest.raises(KeyboardInterrupt):
-        training.train(sources, tmp_path / "stopped", **settings, report=stop)
+        trained("stopped", report=stop)
     lines = []
-    training.train(sources, tmp_path / "stopped", **settings, report=lines.append)
+    assert torch.equal(trained("stopped", report=lines.append), trained("whole"))
     assert [line[:7] for line in lines] == ["Round 2"]
-    whole, stopped = (tmp_path / name / "network.onnx" for name in ("whole", "stopped"))
-    assert whole.read_bytes() == stopped.read_bytes()
-    (reading,) = Network(whole).read([np.ones((4, 96, 32), "f4")], axial=False)
-    assert reading.offset_mm.shape == (24, len(LANDMARKS))
     with pytest.raises(ValueError, match="other settings"):
-        training.train(sources, tmp_path / "whole", **settings, seed=1)
+        trained("whole", seed=1)
+
+
+def test_the_shipped_weights_load_for_training_and_say_the_same():
+    pytest.importorskip("torch", reason="needs the train extra")
+    from plugin.training.network import weights
+
+    shipped, image = SHIPPED_MODELS / NETWORK_FILE, np.random.default_rng(0).random((4, 96, 32), "f4")
+    for axial in (False, True):
+        (old,), (new,) = (
+            n.read([image], axial) for n in (Network(shipped), weights.runnable(weights.load(shipped)))
+        )
+        for name, values in vars(old).items():
+            assert getattr(new, name) == pytest.approx(values, abs=1e-3), name
+
+
+@pytest.mark.parametrize("across", [(1, 0, 0), (0, 1, 0), (0, -1, 0)])
+def test_labels_of_a_real_slice_follow_its_tilts_and_flips(across):
+    """The slice is brighter towards the head and towards the back."""
+    rng, image = (
+        np.random.default_rng(0),
+        Slice(np.zeros((100, 100), "f4"), (0, 0, 0), across, (0, 0, 1), (2, 2)),
+    )
+    _, y, z = np.moveaxis(image.to_patient(*np.indices((100, 100))), -1, 0)
+    image.pixels[:] = 600 + z + y
+    source = Sheets("real", "a", "mr", {"neck": 100.0}, frozenset(), "neck", sheets_of([image], rng))
+    cuts = [cut for cut in (random_sheet_cut(source, rng) for _ in range(30)) if cut.person_share]
+    assert len(cuts) > 20
+    for cut in cuts:
+        slopes = np.linalg.lstsq(
+            np.c_[np.argwhere(cut.imaged), np.ones(cut.imaged.sum())], cut.codes[0][cut.imaged]
+        )[0]
+        assert slopes[0] < 0
+        assert cut.z_mm[0] > cut.z_mm[-1]
+        assert cut.backward[1] == pytest.approx(np.sign(slopes[1]) * abs(across[1]))
+
+
+def test_nobody_marked_check_is_trained_on_and_half_set_no_threshold(shared):
+    labels = read_labels(shared / "real")
+    check = {label.subject for label in labels if label.use == "check"}
+    assert not check & {label.subject for label in labels if is_trained_on(label)}
+    assert threshold_subjects(labels) < check
+    assert len(threshold_subjects(labels)) == pytest.approx(len(check) / 2, abs=1)

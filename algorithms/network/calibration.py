@@ -1,0 +1,61 @@
+"""The small model that says how far the network is to be believed. It is stored with the weights.
+
+For each question it weighs a few signs (`signs.py`) into one vote, a logit, and it knows the strongest vote
+that was ever wrong on people whom the network has not seen. What a vote must reach follows from that.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from algorithms.geometry import Floats
+
+LEAST_VOTE = 2.0  # however rarely votes were wrong: odds of 7 to 1
+STATEMENT_RATIO = 1.2  # of the strongest wrong vote, to confirm what was declared or to name what is seen
+ALARM_RATIO = 2.0  # of the same, to contradict it
+
+
+@dataclass(frozen=True)
+class Question:
+    weights: tuple[float, ...]  #: one for each sign
+    strongest_wrong: float
+
+    def vote(self, signs: Floats) -> Floats:
+        """For each set of signs, which run along the last axis."""
+        return np.asarray(signs @ np.array(self.weights))
+
+    @property
+    def to_state(self) -> float:
+        return STATEMENT_RATIO * max(self.strongest_wrong, LEAST_VOTE)
+
+    @property
+    def to_alarm(self) -> float:
+        return ALARM_RATIO * max(self.strongest_wrong, LEAST_VOTE)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    person: Question  #: a head, trunk or leg shows
+    arm: Question  #: an arm shows alone
+    part: Question  #: the fit names the right part of the body
+    entry: Question  #: the head lies towards +z
+    posture: Question  #: the back lies one way rather than another
+    uncertainty_ratio: float  #: widens the landmarks' intervals until they hold 95 % of the errors
+    fine_pixels: bool = True  #: the network has learnt to read small fields at finer pixels too
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Calibration":
+        """Raises ValueError, TypeError or KeyError on text that `to_json` did not write."""
+        values = json.loads(text)
+        for name in QUESTIONS:
+            values[name] = Question(tuple(values[name]["weights"]), float(values[name]["strongest_wrong"]))
+        return cls(**values)
+
+
+QUESTIONS = ("person", "arm", "part", "entry", "posture")
+#: Believes nothing. It is stored with new weights until they have been calibrated.
+UNCALIBRATED = Calibration(*(Question((), 0.0) for _ in QUESTIONS), uncertainty_ratio=1.0)

@@ -1,0 +1,106 @@
+"""What speaks for each answer, as a few numbers that the calibration weighs.
+
+Each question has signs of its own, so that a view which shows the back's side counts even where its level
+in the body is unclear. The signs of a direction change sign with it: they favour no answer by themselves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from algorithms.geometry import Floats
+from algorithms.network.evidence import BACKS, Evidence
+from algorithms.network.fit import Fit, Rows, fit_depths
+from algorithms.network.standard_body import BINS_MM, DEPTHS_MM
+
+SURE_LOGIT = 12.0  # no single view is believed beyond this
+FULL_VIEW_MM = 100.0  # a view that shows less of the body's length counts for less
+TELLING_LOGIT = 1.5  # a view that favours neither answer by this much does not thin out the others
+NEARBY_MM = 170.0  # about a region's length: a row that errs by less still names a part in view, or the next
+#: Depths between which the body cannot roll on its own: from the shoulders to the hips.
+TRUNK_MM = (DEPTHS_MM["lung_apex"] - 25, DEPTHS_MM["hip"] + 60)
+MIN_TRUNK_VIEWS = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Signs:
+    """The signs of each question in `calibration.QUESTIONS`, and the fits that they rest on."""
+
+    person: Floats
+    arm: Floats
+    part: Floats
+    entry: Floats  #: for the head lying towards +z
+    posture: Floats  #: (4, 4, signs): for the back lying towards one of BACKS rather than another
+    shows_trunk: bool  #: `posture` comes from the trunk, and not from a head or leg that may have rolled
+    rows: Rows
+    fits: dict[int, Fit]  #: by the direction of the head along z
+
+
+def read_signs(evidence: Sequence[Evidence]) -> Signs:
+    rows = Rows.of(evidence)
+    fits = {headward: fit_depths(rows, headward) for headward in (1, -1)}
+    best = max(fits.values(), key=lambda fit: fit.score)
+    weights = np.array([view.share * _shown_share(view) for view in evidence])
+    familiar = _agreement(rows, best)
+
+    by_size = weights * np.sqrt([view.area_mm2 for view in evidence])
+    by_size *= weights.sum() / (by_size.sum() + 10)  # a few mm2 of body say nothing
+    person = _presence([view.person for view in evidence], by_size, familiar)
+    arm = _presence([view.arm for view in evidence], by_size, 1 - familiar)
+
+    weights *= [expit(view.person.mean()) for view in evidence]
+    lengthwise = weights * [not view.axial for view in evidence]
+    order = fits[1].score - fits[-1].score
+    looks = _direction([view.upright for view in evidence], lengthwise, familiar)
+    entry = np.append(looks, np.array([1, familiar]) * 4 * np.arcsinh(order / 4))
+
+    on_trunk = weights * np.minimum(1, 2 * np.array([_trunk_share(view) for view in evidence]))
+    shows_trunk = bool(on_trunk.sum() >= MIN_TRUNK_VIEWS * min(1, weights.sum()))
+    posture = np.zeros((len(BACKS), len(BACKS), len(looks)))
+    for one, other in zip(*np.triu_indices(len(BACKS), 1), strict=True):
+        logits = [view.back[:, one] - view.back[:, other] for view in evidence]
+        posture[one, other] = _direction(logits, on_trunk if shows_trunk else weights, familiar)
+        posture[other, one] = -posture[one, other]
+    part = _part(rows, best, familiar, float(weights.sum()))
+    return Signs(person, arm, part, entry, posture, shows_trunk, rows, fits)
+
+
+def _direction(logits: Sequence[Floats], weights: Floats, familiar: float) -> Floats:
+    """From each view's logits, one for each mirror image: their mean, and sums that grow with the views."""
+    mean = np.clip([values.mean() for values in logits], -SURE_LOGIT, SURE_LOGIT)
+    steady = np.sign(mean) * np.maximum(np.abs(mean) - 1.5 * np.array([v.std() for v in logits]), 0)
+    telling = max(1.0, float(weights @ np.minimum(1, np.abs(mean) / TELLING_LOGIT)))
+    unanimity = abs(weights @ mean) / (weights @ np.abs(mean) + 1e-9)
+    means = np.array([weights @ mean, weights @ steady]) / telling
+    # Neighbouring slices err alike, so their number counts only with its logarithm.
+    return np.append(means, means[1] * np.array([np.log(telling) * unanimity**2, familiar]))
+
+
+def _presence(logits: Sequence[Floats], weights: Floats, familiar: float) -> Floats:
+    mean, steady, *_ = _direction(logits, weights / max(weights.sum(), 1), familiar)
+    return np.array([mean, steady, np.log1p(weights.sum()) * np.tanh(mean / 3), 4 * familiar, 1])
+
+
+def _part(rows: Rows, fit: Fit, familiar: float, views: float) -> Floats:
+    nearby = np.average(fit.agreement(rows, NEARBY_MM), weights=rows.weight)
+    odds = logit(np.clip([nearby, familiar], 0.002, 0.998))
+    return np.array([*odds, np.log1p(views) * np.tanh(odds[0]), 1])
+
+
+def _agreement(rows: Rows, fit: Fit) -> float:
+    """The share of the network's belief that lies along the fit. It drops on unfamiliar images.
+
+    A row that could lie anywhere contradicts nothing, so the surer rows count for more.
+    """
+    return float(np.average(fit.agreement(rows), weights=rows.weight * rows.sureness**3))
+
+
+def _shown_share(view: Evidence) -> float:
+    return float(min(1, view.visible.sum() * (1 if view.axial else view.row_mm / FULL_VIEW_MM)))
+
+
+def _trunk_share(view: Evidence) -> float:
+    within = view.depth[:, (TRUNK_MM[0] < BINS_MM) & (TRUNK_MM[1] > BINS_MM)].sum(1)
+    return float(np.average(within, weights=view.visible + 1e-9))

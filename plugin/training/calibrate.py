@@ -1,0 +1,119 @@
+"""Making the calibration: each sign's weight, the strongest wrong votes, and the landmarks' intervals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from algorithms.geometry import Floats
+from algorithms.network.calibration import QUESTIONS, Calibration, Question
+from algorithms.network.detector import Detection, look, seen_stretches, weigh
+from algorithms.network.evidence import Evidence
+from algorithms.network.runtime import Network
+from algorithms.network.signs import NEARBY_MM, Signs, read_signs
+from algorithms.stack import build_stack
+from plugin.training.trials import Trial
+
+COVERED_SHARE = 0.96  # of the landmarks' errors
+MIN_LANDMARKS = 20  # fewer say nothing of such a share
+_PENALTY = 0.002  # on the squared weights: few answers are wrong, and no sign is to be leant on alone
+_WRONG_WEIGHT = 3.0  # a wrong answer is far worse than none
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A trial without its pixels, and what the network made of it."""
+
+    trial: Trial
+    evidence: Sequence[Evidence]
+    signs: Signs
+
+
+def see(trials: Iterable[Trial], network: Network) -> Iterator[Seen]:
+    for trial in trials:
+        evidence = look(trial.slices, build_stack(trial.slices), network)
+        if seen_stretches(evidence):
+            yield Seen(replace(trial, slices=()), evidence, read_signs(evidence))
+
+
+def calibrate(seen: Sequence[Seen], fine_pixels: bool = True) -> Calibration:
+    fitted = [one for one in seen if not one.trial.threshold_only]
+    questions = {name: Question(_logistic(name, fitted), 0.0) for name in QUESTIONS}
+    return with_thresholds(Calibration(**questions, uncertainty_ratio=0.0, fine_pixels=fine_pixels), seen)
+
+
+def with_thresholds(calibration: Calibration, seen: Sequence[Seen]) -> Calibration:
+    """The calibration, made as much more careful as these trials show it must be."""
+    for name in QUESTIONS:  # the first one decides which trials reach the others
+        question: Question = getattr(calibration, name)
+        asked = [one for one in seen if name in ("person", "arm") or is_person(one, calibration)]
+        wrong = max((vote for one in asked for vote in wrong_votes(name, one, question)), default=0.0)
+        question = replace(question, strongest_wrong=max(wrong, question.strongest_wrong))
+        calibration = replace(calibration, **{name: question})  # type: ignore[arg-type]
+    return replace(calibration, uncertainty_ratio=_uncertainty_ratio(calibration, seen))
+
+
+def wrong_votes(name: str, seen: Seen, question: Question) -> list[float]:
+    """The votes for each wrong answer to one question."""
+    return [float(question.vote(signs)) for signs, right in _examples(name, seen) if not right]
+
+
+def is_person(seen: Seen, calibration: Calibration) -> bool:
+    return bool(calibration.person.vote(seen.signs.person) > calibration.person.to_state)
+
+
+def _examples(name: str, seen: Seen) -> list[tuple[Floats, bool]]:
+    """Signs for an answer, each with whether that answer is right."""
+    truth, signs = seen.trial.truth, seen.signs
+    if name in ("person", "arm"):
+        return [(signs.person, truth.is_person) if name == "person" else (signs.arm, truth.is_arm)]
+    if not truth.is_person:
+        return []
+    if name == "entry":
+        return [(-signs.entry, False)]
+    if name == "posture":
+        rolled = () if signs.shows_trunk else (1, 3)  # a head or leg may truly have
+        return [(signs.posture[other, 0], False) for other in (1, 2, 3) if other not in rolled]
+    if not truth.levels_mm:
+        return []
+    rows, fit = signs.rows, max(signs.fits.values(), key=lambda fit: fit.score)
+    middle = np.array([np.average(rows.z_mm, weights=rows.weight)])
+    return [(signs.part, bool(abs(fit.depth_at(middle) - truth.depth_mm(middle))[0] < NEARBY_MM))]
+
+
+def _logistic(name: str, seen: Sequence[Seen]) -> tuple[float, ...]:
+    """Logistic regression in which no sign may count against what it stands for."""
+    signs, right = (
+        np.array(column) for column in zip(*(e for one in seen for e in _examples(name, one)), strict=True)
+    )
+    signed, cost = signs * np.where(right, 1, -1)[:, None], np.where(right, 1, _WRONG_WEIGHT)
+    constant = (signs == 1).all(0)
+
+    def loss(weights: Floats) -> float:
+        penalty = _PENALTY * (weights[~constant] ** 2).sum()
+        return float(np.average(np.logaddexp(0, -signed @ weights), weights=cost) + penalty)
+
+    bounds = [(None, None) if free else (0, None) for free in constant]
+    return tuple(minimize(loss, np.full(len(constant), 0.1), bounds=bounds).x.round(3).tolist())
+
+
+def _uncertainty_ratio(calibration: Calibration, seen: Sequence[Seen]) -> float:
+    """Enough for real scans, and for rendered ones, each on their own."""
+    needed: dict[bool, list[float]] = {True: [], False: []}
+    for one in seen:
+        found = weigh(one.evidence, replace(calibration, uncertainty_ratio=1.0), vouched=False)
+        if not isinstance(found, Detection) or len(found.placings) != 1:
+            continue
+        levels, label_mm = one.trial.exact_levels_mm, one.trial.label_mm
+        for landmark in found.placings[0].landmarks:
+            z = landmark.point_mm[2]
+            if landmark.name in levels and any(low < z < high for low, high in found.seen_z_mm):
+                beyond_label = max((z - levels[landmark.name]) ** 2 - label_mm**2, 0) ** 0.5
+                needed[label_mm > 0].append(beyond_label / landmark.uncertainty_mm)
+    ratios = [
+        float(np.quantile(values, COVERED_SHARE))
+        for values in needed.values()
+        if len(values) >= MIN_LANDMARKS
+    ]
+    return round(float(max(calibration.uncertainty_ratio, *ratios or [1.0])), 2)

@@ -1,0 +1,149 @@
+"""Scans with known answers, of people whom the network has not seen. The calibration is made from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from algorithms.geometry import PLANES, Floats, Plane, Slice, vector
+from algorithms.imaging.resampling import sample
+from algorithms.imaging.tissue import typical_signal
+from algorithms.result import LandmarkName
+from algorithms.simulation.arm import simulate_arm
+from algorithms.simulation.figure import random_build, simulate_figure
+from algorithms.simulation.objects import simulate_fruit, simulate_test_object
+from plugin.training import cases
+from plugin.training.bodies import read_bodies
+from plugin.training.network.imaging import random_contrast
+from plugin.training.network.labelled import Labelled
+from plugin.training.network.volumes import Source, real_source, simulated_source
+from plugin.training.split import CALIBRATION_SUBJECTS, is_trained_on, threshold_subjects
+
+REAL_LABEL_MM = 10.0  # how far a level of a real case may be off
+_AXES = {"sagittal": (1, 2, 0), "coronal": (0, 2, 1), "axial": (0, 1, 2)}  # across, down and through
+_PRESCAN_MM = (75, 440)  # the lengths at which a pre-scan is looked at while it arrives
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Slices with the head towards +z and the back towards +y."""
+
+    name: str
+    truth: Labelled
+    slices: Sequence[Slice]
+    label_mm: float = 0.0  #: the error of the labels themselves, which a landmark's interval need not cover
+    #: A case marked "check" may set a threshold, but no weight, not even one of the calibration.
+    threshold_only: bool = False
+
+    @property
+    def exact_levels_mm(self) -> dict[LandmarkName, float]:
+        return {name: z for name, z in self.truth.levels_mm.items() if name not in self.truth.rough}
+
+
+def gather_trials(folders: Sequence[Path], seed: int, scale: float = 1.0) -> Iterator[Trial]:
+    """From the people in the folders who are kept for this, and from newly simulated people and things."""
+    rng = np.random.default_rng([seed, 1])
+    for folder in folders:
+        if (folder / cases.LISTING).exists():
+            yield from _real_trials(folder)
+        elif (folder / "bodies.jsonl").exists():
+            for volume in read_bodies([folder], only=CALIBRATION_SUBJECTS):
+                yield from rendered_trials(real_source(volume, rng), 8, rng)
+    for _ in range(max(1, round(6 * scale))):
+        yield from rendered_trials(
+            simulated_source("simulated", simulate_figure(random_build(rng), rng), rng), 6, rng
+        )
+        for kind, make in (
+            ("arm", simulate_arm),
+            ("object", simulate_test_object),
+            ("object", simulate_fruit),
+        ):
+            for _ in range(5 if kind == "arm" else 3):
+                yield from rendered_trials(simulated_source(kind, make(rng), rng), 1, rng)
+
+
+def thinned(trial: Trial) -> Iterator[Trial]:
+    """The scan; each of its planes alone; and the middle slice of each."""
+    yield trial
+    for plane in PLANES:
+        family = sorted((s for s in trial.slices if s.plane == plane), key=lambda s: s.normal @ s.origin_mm)
+        if 1 < len(family) < len(trial.slices):
+            yield replace(trial, name=f"{trial.name}, {plane}", slices=family)
+        if family and len(trial.slices) > 1:
+            yield replace(trial, name=f"{trial.name}, one {plane}", slices=[family[len(family) // 2]])
+
+
+def _real_trials(folder: Path) -> Iterator[Trial]:
+    labels = cases.read_labels(folder)
+    for_thresholds = threshold_subjects(labels)
+    for label in labels:
+        check = label.use == "check"
+        if label.subject in for_thresholds if check else not is_trained_on(label):
+            slices = cases.read_case(folder, label).slices
+            yield from thinned(Trial(label.id, Labelled.of(label), slices, REAL_LABEL_MM, check))
+
+
+def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Iterator[Trial]:
+    """`count` three-plane localizers at random places, and as many lengths of a pre-scan."""
+    for number in range(count):
+        signal = np.abs(random_contrast(source.ramp, rng))[source.variants[-1]]
+        noise = rng.uniform(0.005, 0.04) * typical_signal(signal[::4])
+        anchor = rng.choice(
+            source.anchors_mm[source.anchors_mm[:, 2] < source.levels_mm.get("head_top", np.inf)]
+        )
+        middle = np.append(source.centres_mm[round(anchor[2] / source.spacing_mm[2])], anchor[2])
+        centre = middle if source.is_person else anchor
+        field, gap = rng.uniform(*(240, 480) if source.is_person else (140, 300)), rng.uniform(8, 30)
+        slices = [
+            _render(
+                source,
+                signal,
+                plane,
+                centre + step * gap * np.eye(3)[_AXES[plane][2]],
+                field,
+                128,
+                noise,
+                rng,
+            )
+            for plane in source.planes
+            for step in (-1, 0, 1)
+        ]
+        trials = list(thinned(Trial(f"{source.subject} {number}", source, slices)))
+        yield from (trials[0], trials[rng.integers(1, len(trials))])
+        if source.is_person and "axial" in source.planes:
+            top, length = (len(signal) - 1) * source.spacing_mm[2], rng.uniform(*_PRESCAN_MM)
+            start = np.clip(anchor[2] - length / 2, 0, max(0, top - length))
+            heights = np.arange(start, min(start + length, top), rng.choice([5, 7.5, 10]))
+            slices = [
+                _render(source, signal, "axial", np.append(middle[:2], z), 500, 64, noise, rng)
+                for z in heights
+            ]
+            yield Trial(f"{source.subject} {number}, pre-scan", source, slices)
+
+
+def _render(
+    source: Source,
+    signal: Floats,
+    plane: Plane,
+    centre_mm: Floats,
+    field_mm: float,
+    size: int,
+    noise: float,
+    rng: np.random.Generator,
+) -> Slice:
+    """A square slice, without the rows that lie beyond the volume's ends."""
+    across, down, through = np.eye(3)[list(_AXES[plane])]
+    pixel = field_mm / size
+    origin, rows = centre_mm - (across + down) * field_mm / 2, size
+    if plane != "axial":
+        top = min(origin[2] + field_mm, (len(signal) - 1) * source.spacing_mm[2])
+        origin[2] = max(origin[2], 0)
+        rows = int((top - origin[2]) / pixel)
+    image = Slice(
+        np.zeros((rows, size), np.float32), vector(origin), vector(across), vector(down), (pixel, pixel), 8
+    )
+    points, corner = image.to_patient(*np.indices((rows, size))), (across + down) * pixel / 4 + 2 * through
+    pixels = np.mean([sample(signal, (0, 0, 0), source.spacing_mm, points + k * corner) for k in (-1, 1)], 0)
+    real, imaginary = rng.normal(0, noise, (2, rows, size))
+    return replace(image, pixels=np.hypot(pixels + real, imaginary).astype(np.float32))
