@@ -5,7 +5,6 @@ from highdicom.sr import CodedConcept
 from pydicom import Dataset
 from pydicom.uid import SecondaryCaptureImageStorage
 
-from dicom_io.scan import Source
 from dicom_io.writing.codes import DCM
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.header import dataset
@@ -15,6 +14,7 @@ from dicom_io.writing.wording import ADVISORY
 
 CAPTURE_SERIES_NUMBER = 9901
 MARGIN_ROWS = (80, 48)  # black, above and below the picture: viewers write their own text in the corners
+_PURPOSE = CodedConcept.from_code(DCM.SourceImageForImageProcessingOperation)
 
 
 def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: int) -> Dataset:
@@ -36,34 +36,22 @@ def capture(context: OutputContext, drawing: Drawing, series_uid: str, number: i
         LossyImageCompression="01" if any(source.lossy for source in scan.sources) else "00",
     )
     picture.update(context.header(CAPTURE_SERIES_NUMBER, "pictures"))
-    if sources := list(filter(can_refer_to, (scan.sources[index] for index in drawing.slice_indices))):
-        picture.ReferencedSeriesSequence = _by_series(sources)
-        picture.SourceImageSequence = list(map(_source_image, sources))
-    picture.set_pixel_data(
-        np.pad(np.asarray(drawing.image), (MARGIN_ROWS, (0, 0), (0, 0))), "RGB", 8
-    )  # with a new SOP Instance UID
-    return picture
-
-
-def _reference(source: Source) -> Dataset:
-    return dataset(
-        ReferencedSOPClassUID=source.sop_class_uid, ReferencedSOPInstanceUID=source.sop_instance_uid
-    )
-
-
-def _by_series(sources: list[Source]) -> list[Dataset]:
     series: dict[str, dict[str, Dataset]] = {}
-    for source in sources:
-        series.setdefault(source.series_instance_uid, {})[source.sop_instance_uid] = _reference(source)
-    return [
-        dataset(SeriesInstanceUID=uid, ReferencedInstanceSequence=list(instances.values()))
-        for uid, instances in series.items()
-    ]
-
-
-def _source_image(source: Source) -> Dataset:
-    item = _reference(source)
-    item.PurposeOfReferenceCodeSequence = [CodedConcept.from_code(DCM.SourceImageForImageProcessingOperation)]
-    if source.frame_number:
-        item.ReferencedFrameNumber = source.frame_number
-    return item
+    images = []
+    for source in filter(can_refer_to, (scan.sources[index] for index in drawing.slice_indices)):
+        uids = {
+            "ReferencedSOPClassUID": source.sop_class_uid,
+            "ReferencedSOPInstanceUID": source.sop_instance_uid,
+        }
+        series.setdefault(source.series_instance_uid, {})[source.sop_instance_uid] = dataset(**uids)
+        frame = {"ReferencedFrameNumber": source.frame_number} if source.frame_number else {}
+        images.append(dataset(**uids, **frame, PurposeOfReferenceCodeSequence=[_PURPOSE]))
+    if images:
+        picture.SourceImageSequence = images
+        picture.ReferencedSeriesSequence = [
+            dataset(SeriesInstanceUID=uid, ReferencedInstanceSequence=list(instances.values()))
+            for uid, instances in series.items()
+        ]
+    pixels = np.pad(np.asarray(drawing.image), (MARGIN_ROWS, (0, 0), (0, 0)))
+    picture.set_pixel_data(pixels, "RGB", 8, generate_instance_uid=True)
+    return picture

@@ -8,21 +8,16 @@ from dicom_io.scan import Origin
 from dicom_io.writing.body_json import body_json
 from dicom_io.writing.wording import statement_of
 
+_POSITION_KEYS = ("declared", "entry", "posture", "mismatch", "reason")
+
 
 def result_json(origin: Origin, result: Result) -> dict[str, Any]:
     """The same keys for every result, also that of a scan that was refused."""
-    position, criteria = result.position, result.anatomy.criteria
     return {
         **_fields(origin),
         "status": result.status,
         "reason": result.reason,
-        "position": {
-            "declared": position.declared,
-            "entry": position.entry,
-            "posture": position.posture,
-            "mismatch": position.mismatch,
-            "reason": position.reason,
-        },
+        "position": {key: getattr(result.position, key) for key in _POSITION_KEYS},
         "checks": {name: verdict.value for name, verdict in result.verdicts.items()},
         "check_reasons": {name: check.reason for name, check in vars(result.checks).items()},
         "verdict": None if result.status == "refused" else _fields(statement_of(result)),
@@ -34,7 +29,7 @@ def result_json(origin: Origin, result: Result) -> dict[str, Any]:
             for landmark in result.anatomy.landmarks
         },
         "regions": [{"name": region.name, "z_mm": _tenths(region.z_mm)} for region in result.anatomy.regions],
-        "criteria": criteria and _fields(criteria),
+        "criteria": result.anatomy.criteria and _fields(result.anatomy.criteria),
         "body": body_json(result),
         "no_body_reason": result.no_body_reason,
     }

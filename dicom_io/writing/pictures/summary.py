@@ -11,19 +11,7 @@ from algorithms.result import ADVICE, Landmark, Region, Result, Verdict
 from dicom_io.writing import wording
 from dicom_io.writing.context import OutputContext
 from dicom_io.writing.pictures import page
-from dicom_io.writing.pictures.canvas import (
-    BLACK,
-    CARD,
-    DIM,
-    MINT,
-    RULE,
-    SKY,
-    WHITE,
-    YELLOW,
-    Canvas,
-    Drawing,
-    Style,
-)
+from dicom_io.writing.pictures.canvas import BLACK, CARD, DIM, MINT, SKY, YELLOW, Canvas, Drawing, Style
 from dicom_io.writing.pictures.page import LOOKS, MARGIN, SMALL
 from dicom_io.writing.pictures.panel import ABOVE, BELOW, Panel, size_px
 
@@ -137,8 +125,7 @@ def _draw_table(canvas: Canvas, declared: str | None, rows: Sequence[Row], top: 
         sign, colour = {True: ("tick", MINT), False: ("warning", BLACK), None: ("question", DIM)}[matches]
         canvas.text(typed_x, y, typed.capitalize(), Style(22))
         canvas.sign(seen_x + 13, y, sign, 26, colour)
-        style = Style(22, WHITE if matches else colour, bold=matches is not None)
-        canvas.text(seen_x + 36, y, seen.capitalize(), style)
+        canvas.text(seen_x + 36, y, seen.capitalize(), Style(22, colour, bold=matches is not None))
 
 
 def _paragraphs(context: OutputContext) -> list[tuple[list[str], Style]]:
@@ -159,11 +146,11 @@ def _paragraphs(context: OutputContext) -> list[tuple[list[str], Style]]:
 def _draw_regions(panel: Panel, regions: Sequence[Region]) -> None:
     """A bar for each region beside the first view."""
     ends = {region.name: sorted(map(panel.y_of, region.z_mm)) for region in regions}
-    spans = sorted((top, bottom, name) for name, (top, bottom) in ends.items() if bottom - top >= 1)
+    spans = sorted((top, bottom, name) for name, (top, bottom) in ends.items() if bottom - top > 4)
     middles = [(top + bottom) / 2 for top, bottom, _ in spans]
     places = spread(middles, _REGION.size + 2, panel.top, panel.bottom)
-    for index, ((top, bottom, name), y) in enumerate(zip(spans, places, strict=True)):
-        panel.canvas.box(panel.left - 13, top + 1, panel.left - 6, bottom - 1, RULE if index % 2 else DIM)
+    for (top, bottom, name), y in zip(spans, places, strict=True):
+        panel.canvas.box(panel.left - 13, top + 2, panel.left - 6, bottom - 2, DIM)
         panel.canvas.text(panel.left - 21, y, wording.region_words(name), _REGION, "right")
 
 
