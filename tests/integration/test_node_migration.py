@@ -100,7 +100,7 @@ def test_an_exam_whose_images_had_expired_is_known_again(data):
         database.execute("DELETE FROM series WHERE id = 1")
     with old_site(data) as site:
         site.send(images)
-        site.settle()
+        site.settle(delivered=False)
         assert [(scan.id, scan.revision) for scan in site.scans_of(images)] == [(1, 1)]
 
 
