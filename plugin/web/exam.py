@@ -55,7 +55,8 @@ def find_scan(site: Site, request: Request) -> ScanRecord:
 
 
 def _page(site: Site, exam: ExamRecord, scan: ScanRecord, *, whole_exam: bool) -> Response:
-    store, files = site.store, files_of(scan)
+    store = site.store
+    files = {} if scan.outdated else files_of(scan)  # an old tick must not stand beside a new alarm
     pictures = {name: title for name, title in store.listing.pictures(scan.id) if name in files}
     try:
         result = json.loads(files["result.json"].read_bytes())

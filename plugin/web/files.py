@@ -38,7 +38,7 @@ def address(scan: ScanRecord, name: str) -> str:
 
 def thumbnail_address(scan: ScanRecord) -> str | None:
     """None while it may show a verdict that no longer holds."""
-    drawn = scan.folder and not scan.analysing and (scan.folder / "thumbnail.png").exists()
+    drawn = not (scan.analysing or scan.outdated) and "thumbnail.png" in files_of(scan)
     return address(scan, "thumbnail.png") if drawn else None
 
 

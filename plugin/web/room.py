@@ -81,11 +81,10 @@ def sign_for(exam: ExamRecord | None, scans: Sequence[ScanRecord], now: float, *
 
 
 def _silhouette(progress: LiveProgress) -> str:
-    """The body so far, with the first slice at the left, as an SVG path in mm."""
-    bars = [
-        f"M{level.travel_mm:.0f} {level.x_mm[0]:.0f}H{following.travel_mm:.0f}"
-        f"V{level.x_mm[1]:.0f}H{level.travel_mm:.0f}z"
-        for level, following in pairwise(progress.levels)
-        if level.x_mm
-    ]
+    """The body so far, with the first slice at the top, as an SVG path in mm."""
+    bars = []
+    for level, following in pairwise(progress.levels):
+        if level.x_mm:
+            low, high = level.x_mm
+            bars.append(f"M{low:.0f} {level.travel_mm:.0f}H{high:.0f}V{following.travel_mm:.0f}H{low:.0f}z")
     return "".join(bars)

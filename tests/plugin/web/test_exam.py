@@ -41,6 +41,13 @@ def test_a_scan_that_another_has_overruled_says_so(site):
     assert '<a href="/exams/1">CHECK POSITION</a>' in site.ask("scans/1").text
 
 
+def test_pictures_of_an_earlier_verdict_are_not_shown(site):
+    scan, paths = site.file(site.add("A1")), ("", "exams/1", "room?scanner=MR1")
+    assert all(".png" in site.ask(path).text for path in paths)
+    site.store.ledger.record_finding(scan.id, "more images", MISMATCH)
+    assert not any(".png" in site.ask(path).text for path in paths)
+
+
 def test_a_scan_expires_while_it_is_open(page, site):
     site.file(site.add("A1"))
     page.goto(site.url + "scans/1")

@@ -146,19 +146,20 @@ def test_a_pre_scan_is_followed(page, site):
     scan = site.add("A1", None)
     page.goto(site.url + ROOM)
 
-    def advance(levels, *, neck_ahead=False, alarm=None):
+    def advance(levels, *, neck_ahead=False):
         body = tuple(Level(10.0 * level, (-150, 150), "chest") for level in range(levels))
         progress = LiveProgress(Position("FFS", "feet_first"), neck_ahead, levels, 10.0 * levels, body)
-        site.store.ledger.record_progress(scan.id, progress, alarm)
+        site.store.ledger.record_progress(scan.id, progress)
         expect(page.locator(".steps")).to_contain_text(f"{10 * levels} mm")
-        return page.locator("#pre-scan path").bounding_box()["width"]
+        return page.locator("#pre-scan path").bounding_box()["height"]
 
-    width = advance(31)
+    length = advance(31)
     expect(sign(page)).to_have_text("PRE-SCAN RUNNING")
     expect(page.locator(".steps")).to_contain_text("Enters feet first")
-    assert advance(121, neck_ahead=True) == pytest.approx(4 * width, rel=0.01)
+    assert advance(121, neck_ahead=True) == pytest.approx(4 * length, rel=0.01)
     expect(sign(page)).to_have_text("NECK AHEAD")
-    advance(125, neck_ahead=True, alarm=MISMATCH)
+    site.store.ledger.record_early_alarm(scan.id, MISMATCH)
+    advance(125, neck_ahead=True)
     expect(sign(page)).to_have_text("CHECK POSITION")
 
 
