@@ -54,7 +54,6 @@ class Housekeeping:
         if now < self._held_until or abs(now - self._expired_at) < min(EXPIRY_EVERY_S, images_s, results_s):
             return EVERY_S
         expiry = self.store.expiry
-        expiry.bring_back(now + LEAP_S)
         more = self._delete_images(expiry.skipped_series(now - min(JOINING_S, images_s)), "skipped")
         more |= self._delete_images(expiry.series(now - images_s), "expired")
         more |= self._delete_scans(now - results_s)

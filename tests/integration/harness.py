@@ -190,10 +190,10 @@ class Site:
         self.node._spool.catch_up()
         return len(self.store.images.files())
 
-    def jobs(self, action="ANALYSE"):
-        """The image count of each job of that kind that the stand-in has begun."""
+    def jobs(self):
+        """The image count of each analysis that the stand-in has begun."""
         lines = (self.data / "jobs").read_text().splitlines() if (self.data / "jobs").exists() else []
-        return [int(line.split()[1]) for line in lines if line.startswith(action)]
+        return [int(line.split()[1]) for line in lines if line.startswith(("ANALYSE", "ANSWER"))]
 
     def received(self, datasets):
         """What `site_with_pacs`'s storescp has been sent for the study, oldest first, doubles included."""

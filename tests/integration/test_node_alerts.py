@@ -145,7 +145,10 @@ def test_a_pre_scan_is_followed_while_the_table_moves_and_filed_once(tmp_path, m
         assert sorted(each["event"] for each in taken) == ["check", "entry", "neck_ahead"]
         assert max(heard_at["check"], heard_at["entry"]) < heard_at["neck_ahead"] < len(series)
         assert {each["entry"] for each in taken} == {"feet_first"}
-        assert (len(reports(offered)), actions.count(Action.ANALYSE)) == (1, 1)
+        assert (len(reports(offered)), [each for each in actions if each is not Action.FOLLOW]) == (
+            1,
+            [Action.ANSWER, Action.EXPORT],
+        )
         folder = site.scan().folder
         assert {"body-surface.stl", "body-mask.nii.gz", "sar.csv"} <= {path.name for path in folder.iterdir()}
         assert json.loads((folder / "result.json").read_text())["body"]["sar"]["coil_length_mm"] == 400

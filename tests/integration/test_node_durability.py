@@ -76,6 +76,7 @@ def test_after_a_power_cut_the_journal_brings_back_what_was_acknowledged(tmp_pat
         synced = set(site.spooled())
         assert {sender.store(image).Status for image in others} == {0}
         site.catch_up() if files == "torn" else None
+        end = site.node._spool._journal._end
         (cut := tmp_path / "cut").mkdir()
         subprocess.run(["cp", "-a", site.data, cut], check=True)
     monkeypatch.undo()
@@ -83,7 +84,7 @@ def test_after_a_power_cut_the_journal_brings_back_what_was_acknowledged(tmp_pat
     assert len(made) == (6 if files == "torn" else 0)
     for path in made:
         path.write_bytes(b"")
-    journal = (cut / "data/spool/journal").read_bytes().rstrip(b"\0")
+    journal = (cut / "data/spool/journal").read_bytes()[:end]
     (cut / "data/spool/journal").write_bytes(journal + journal[:1000])  # and half an image without Success
     with Site(cut) as site:
         site.settle()

@@ -130,6 +130,7 @@ def test_a_series_sent_twice_gives_no_doubled_slice_or_result(site):
     series = images()
     site.send(series + series)
     assert covered(site, series) == [uids(series)]
+    assert any(line.get("stored") == line.get("repeated") == 6 for line in audit_lines(site.data))
     count = len(site.received(series))
     site.send(series)
     site.settle()

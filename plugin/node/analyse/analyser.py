@@ -109,7 +109,7 @@ class Analyser:
             del self._analyses[next(iter(self._analyses))]
         scan = _load(list(job.files))
         result = check_declared(scan.slices, scan.declared, self._models)
-        if job.action is Action.ANALYSE and (finding := Finding.of(result)).contradicted:
+        if job.action in (Action.ANALYSE, Action.ANSWER) and (finding := Finding.of(result)).contradicted:
             glimpsed(Glimpse(finding))
         result = add_body_model(result, scan.slices, scan.declared, job.body)
         return _Analysis(frozenset(job.files), scan, result)

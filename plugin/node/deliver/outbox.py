@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 from plugin.node.deliver.replies import Disposition, Reply
@@ -14,6 +15,7 @@ from plugin.node.store.peers import Attempt
 from plugin.node.store.records import DeliveryState, DueObject, Trouble
 
 UNANSWERED_ATTEMPTS = 5  # then an object is parked, if the peer has just taken another
+PROBE_EVERY_S = 60.0
 BATCH = 50  # objects in one association
 DAMAGED = Reply(
     Disposition.REFUSED, "the result's file is damaged or gone; if that lasts, send the localizer again"
@@ -33,7 +35,7 @@ class Outbox:
         self.service = Service(f"Sending to {self.name}", self.step)
         self._deliveries = self.store.deliveries
         self._unrecorded: tuple[DueObject, Reply] | None = None
-        self._fresh = True
+        self._fresh, self._probed_at = True, 0.0
 
     def has_work(self) -> bool:
         return bool(self._deliveries.due(self.name, 1))
@@ -46,7 +48,8 @@ class Outbox:
         if batch := self._deliveries.due(self.name, BATCH):
             self._send_batch(batch)
             return 0
-        if self._deliveries.peers.awaits_probe(self.name):
+        if abs(self.store.clock() - self._probed_at) >= PROBE_EVERY_S:
+            self._probed_at = self.store.clock()
             self._probe()
         return POLL_S
 
@@ -124,13 +127,11 @@ class Outbox:
 
     def _probe(self) -> None:
         """With nothing left to send, only an echo can show that a destination is back."""
-        try:
-            with self.sender.connect() as connection:
+        queue = next(queue for queue in self._deliveries.queues() if queue.destination == self.name)
+        if not (queue.reachable or queue.pending):
+            with suppress(Unavailable), self.sender.connect() as connection:
                 connection.echo()
-            attempt = Attempt()
-        except Unavailable as error:
-            attempt = _failed_attempt(error, delivered=False)
-        self._deliveries.peers.record(self.name, attempt)
+                self._deliveries.peers.record(self.name, Attempt())
 
 
 def _state(reply: Reply) -> DeliveryState:

@@ -25,6 +25,7 @@ class Action(IntEnum):
     SET_ASIDE = auto()  #: record why a scan is not analysed
     FILE = auto()
     FOLLOW = auto()  #: give the tracker a pre-scan's new slices
+    ANSWER = auto()  #: analyse a scan that is already complete, and write its result in the same job
     ANALYSE = auto()
     WRITE = auto()  #: the result that is about to be filed
     REBUILD = auto()  #: the files of a result that are damaged or gone
@@ -51,6 +52,7 @@ class Arrivals:
     last_at: float
     longest_gap_s: float = 0.0
     span_s: float = 0.0  #: from the first to the last
+    lone: bool = False  #: one image, or one file with a few slices of one plane
     pre_scan: bool = False  #: axial slices of a patient who is moving in
     obstructed: bool = False  #: it is skipped or refused, so its pixels are not read
 
@@ -95,10 +97,8 @@ def next_step(exam: Exam, now: float, rules: Completion) -> tuple[Step | None, f
 
 def quiet_s(arrivals: Arrivals, rules: Completion) -> float:
     """How long no image must come before a scan counts as complete."""
-    if arrivals.images >= BURST_IMAGES:
-        steady = arrivals.longest_gap_s <= rules.quiet_s / 2
-    else:
-        steady = arrivals.images > 1 and arrivals.longest_gap_s <= REST_S
+    usual_gap_s = rules.quiet_s / 2 if arrivals.images >= BURST_IMAGES else REST_S
+    steady = not arrivals.lone and arrivals.longest_gap_s <= usual_gap_s
     return rules.quiet_s if steady else rules.quiet_s * SLOW_QUIET_RATIO
 
 
@@ -125,6 +125,7 @@ def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
             yield Step(Action.FOLLOW, scan.id)
         else:
             yield Step(Action.ANALYSE, scan.id, arrivals.last_at + _rest_s(arrivals, rules))
+            yield Step(Action.ANSWER, scan.id, complete_at)
     elif scan.answered and scan.damaged:
         yield Step(Action.REBUILD, scan.id)
     elif scan.answered and scan.written is None:
@@ -135,7 +136,7 @@ def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
 
 def _rest_s(arrivals: Arrivals, rules: Completion) -> float:
     """How long no image must come before a scan is analysed. A pre-scan's table must have stopped."""
-    pace_s = max(REST_S, 2 * arrivals.longest_gap_s) if arrivals.images > 1 else LONGEST_REST_S
+    pace_s = LONGEST_REST_S if arrivals.lone else max(REST_S, 2 * arrivals.longest_gap_s)
     return min(pace_s, rules.quiet_s, math.inf if arrivals.pre_scan else LONGEST_REST_S)
 
 

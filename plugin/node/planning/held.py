@@ -11,6 +11,8 @@ from plugin.node.exams.scans import digest_of, first_of, is_pre_scan, is_too_old
 from plugin.node.exams.steps import Arrivals
 from plugin.node.store.records import Cause, ImageRecord, Obstacle, ScanDescription, ScanRecord, SeriesRecord
 
+FEW_SLICES = 20  # some scanners write one file for each plane of a localizer
+
 
 @dataclass(frozen=True)
 class HeldScan:
@@ -82,6 +84,7 @@ def _held(
         last_at=description.received_at,
         longest_gap_s=max((later - earlier for earlier, later in pairwise(times)), default=0.0),
         span_s=times[-1] - times[0],
+        lone=len(images) == 1 and len(first.planes) <= 1 and first.frames <= FEW_SLICES,
         pre_scan=is_pre_scan(headers),
         obstructed=obstacle is not None,
     )

@@ -37,6 +37,7 @@ class Journal:
     def entries(self) -> list[Entry]:
         """Read what an earlier run left, up to the first entry that is not whole."""
         content, start, found = os.pread(self._descriptor, self._capacity, 0), 0, []
+        self._end = len(content.rstrip(b"\0"))
         while (file_start := start + _CHECKSUM.size + _HEAD.size) <= len(content):
             [checksum] = _CHECKSUM.unpack_from(content, start)
             length, at, caller = _HEAD.unpack_from(content, start + _CHECKSUM.size)

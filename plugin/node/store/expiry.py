@@ -51,14 +51,6 @@ class Expiry:
                 database.rows("DELETE FROM exams WHERE id = ? AND counted_verdict IS NULL", exam_id)
         return expired
 
-    def bring_back(self, now: float) -> None:
-        """Date to `now` what a wrong clock has put in the future, where it would never expire."""
-        with self._database.transaction():
-            self._database.rows("UPDATE series SET received_at = ?1 WHERE received_at > ?1", now)
-            for column in ("last_image_at", "received_at"):
-                query = f"UPDATE exams SET {column} = ?1 WHERE key IS NOT NULL AND {column} > ?1"
-                self._database.rows(query, now)
-
     def scrub(self) -> bool:
         """Leave no trace of deleted rows on disk. False if that must be tried again."""
         return self._database.empty_log()

@@ -40,11 +40,6 @@ class Peers:
         query = "SELECT due_at FROM peers WHERE queue = ? AND name = ?"
         return all(is_due(at, self._clock()) for at in self._database.column(query, self._queue, name))
 
-    def awaits_probe(self, name: str) -> bool:
-        """Whether its last attempt got nothing through, and the pause after that has passed."""
-        query = "SELECT 1 FROM peers WHERE queue = ? AND name = ? AND failures"
-        return bool(self._database.rows(query, self._queue, name)) and self.is_due(name)
-
     def release(self, name: str, *, asked: bool = False) -> None:
         """Allow an attempt now. `asked` tells that a person wants it."""
         self._set(name, due_at=0, **({"retry_requested_at": self._clock()} if asked else {}))

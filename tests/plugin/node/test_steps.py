@@ -48,7 +48,8 @@ NOTHING = None, NEVER
 #: The exam, the seconds since its last image, the step that is due, and when to look again.
 STEPS = {
     "a burst rests briefly": (Exam([new()]), 0.05, None, 0.1),
-    "and is then analysed": (Exam([new()]), 0.1, (A.ANALYSE, 1), NEVER),
+    "and is then analysed": (Exam([new()]), 0.1, (A.ANALYSE, 1), 2),
+    "after a backlog it is written in the same job": (Exam([new()]), 2, (A.ANSWER, 1), NEVER),
     "a slow sender's image is analysed within the second": (Exam([new(TRICKLE)]), 0, None, 0.4),
     "an alarm waits for no quiet": (Exam([done(WRONG)]), 0.2, (A.RAISE_ALARM, 1), 0.4),
     "nor for the scan's outcome": (Exam([new(MOVING, finding=WRONG)]), 0, (A.RAISE_ALARM, 1), NEVER),
@@ -58,7 +59,7 @@ STEPS = {
     "and is filed": (Exam([done(RIGHT, written=1)]), 2, (A.FILE, 1), NEVER),
     "gaps of 5 s are bridged": (Exam([done(RIGHT, TRICKLE, written=1)]), 5.5, None, 6.5),
     "a lone image may be the first of many": (
-        Exam([done(RIGHT, Arrivals(1, 0.0), written=1)]),
+        Exam([done(RIGHT, Arrivals(1, 0.0, lone=True), written=1)]),
         5.5,
         None,
         6.5,
