@@ -19,7 +19,7 @@ from algorithms.live.progress import LiveProgress
 from algorithms.live.tracker import LiveTracker
 from algorithms.positions import entry_of, posture_of
 from algorithms.result import Declared, Verdict
-from benchmarks.live_cases import Prescan, rendered_prescans, simulated_prescans
+from benchmarks.live_cases import Prescan, real_prescans, rendered_prescans, simulated_prescans
 from plugin.training.split import CALIBRATION_SUBJECTS, TEST_SUBJECTS
 
 EARLY_MM = 350.0
@@ -85,7 +85,7 @@ def column(scans: Iterable[Prescan], models: Models) -> dict[str, str]:
     busy_s = sum(sum(run.seconds) for run in runs)
 
     def count(flags: Sequence[bool]) -> str:
-        return f"{sum(flags)} of {len(flags)}"
+        return f"{sum(flags)} of {len(flags)}" if flags else ""
 
     return {
         "People": str(len({run.scan.person for run in runs})),
@@ -96,7 +96,9 @@ def column(scans: Iterable[Prescan], models: Models) -> dict[str, str]:
         "Right entries that ever raised an alarm": count([run.alarm_mm < np.inf for run in right]),
         "Scans in which anything wrong was ever said": count([run.said_wrong for run in runs]),
         "`neck_ahead` before the neck": count([mm > 0 for mm in warnings_mm]),
-        "Distance left to the neck": f"{min(warnings_mm):.0f} to {max(warnings_mm):.0f} mm",
+        "Distance left to the neck": f"{min(warnings_mm):.0f} to {max(warnings_mm):.0f} mm"
+        if warnings_mm
+        else "",
         f"Share of one core at {TABLE_MM_PER_S:.0f} mm/s": f"{100 * busy_s / table_s:.0f} %",
         "Longest time for one slice": f"{max(max(run.seconds) for run in runs):.2f} s",
     }
@@ -112,11 +114,14 @@ def main() -> None:
     parser.add_argument("--calibration", action="store_true", help="the calibration people, for tuning")
     args = parser.parse_args()
     models, subjects = load_models(args.models), CALIBRATION_SUBJECTS if args.calibration else TEST_SUBJECTS
-    rendered = column(rendered_prescans(args.shared, subjects, args.repeats, args.seed), models)
-    simulated = column(simulated_prescans(args.simulated, args.seed), models)
-    print("| | Rendered | Simulated |\n|---|--:|--:|")
-    for name in rendered:
-        print(f"| {name} | {rendered[name]} | {simulated[name]} |")
+    columns = [
+        column(rendered_prescans(args.shared, subjects, args.repeats, args.seed), models),
+        column(simulated_prescans(args.simulated, args.seed), models),
+        column(real_prescans(args.shared), models),
+    ]
+    print("| | Rendered | Simulated | Real MR |\n|---|--:|--:|--:|")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(cells[name] for cells in columns)} |")
 
 
 if __name__ == "__main__":

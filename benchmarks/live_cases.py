@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,14 @@ from algorithms.positions import POSITIONS, entry_of, turn
 from algorithms.simulation.figure import random_build
 from algorithms.simulation.patient import simulated_scan
 from algorithms.simulation.tissues import CONTRASTS
+from algorithms.stack import parallel_families
 from benchmarks.accuracy import render
 from dicom_io.reading import load_scan
 from plugin.training.bodies import read_entries
+from plugin.training.cases import read_case, read_labels
 
 FIRST_SIMULATED_SEED = 900_000  # far from those of training
+MIN_REAL_SLICES = 15  # a shorter stack is no pre-scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +84,24 @@ def rendered_prescans(shared: Path, subjects: Collection[str], repeats: int, see
         for truth in json.loads((folder / "truth.json").read_text()):
             if truth["kind"] == "prescan":
                 slices = load_scan(sorted((folder / "dicom" / truth["case"]).iterdir())).slices
-                falling = truth["declared"].startswith("HF")
-                slices = sorted(slices, key=lambda image: image.origin_mm[2], reverse=falling)
+                slices = _as_acquired(slices, truth["declared"])
                 levels = truth["rough_levels_z_mm"] | truth["levels_z_mm"]
                 yield Prescan(people[truth["body"]], truth["actual"], truth["declared"], slices, levels)
+
+
+def real_prescans(shared: Path) -> Iterator[Prescan]:
+    """The longer axial stacks of the people marked "check", head first and feet first in turn."""
+    folder, entries = shared / "real", cycle(("HFS", "FFS"))
+    for label in read_labels(folder):
+        families = parallel_families(read_case(folder, label).slices) if label.use == "check" else []
+        for family in families:
+            if label.regions and family[0].plane == "axial" and len(family) >= MIN_REAL_SLICES:
+                actual = next(entries)
+                yield Prescan(label.subject, actual, actual, _as_acquired(family, actual), {})
+
+
+def _as_acquired(slices: Sequence[Slice], declared: str) -> list[Slice]:
+    return sorted(slices, key=lambda image: image.origin_mm[2], reverse=declared.startswith("HF"))
 
 
 def simulated_prescans(count: int, seed: int) -> Iterator[Prescan]:
