@@ -140,6 +140,7 @@ class Site:
 
     def settle(self, seconds=LONG_S, *, delivered=True):
         """Let time pass, and wait until the node has dealt with all that it holds."""
+        self.node._spool.catch_up()
         self.pass_time(seconds)
         wait_until(lambda: not self.store.listing.exams_in_progress(), "every exam to be finished")
         if delivered:
