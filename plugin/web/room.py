@@ -1,6 +1,5 @@
 """The control room's page: one scanner's present verdict, and the alarms that nobody has acknowledged."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -30,7 +29,7 @@ FAULT = Notice("fault", "NODE HAS A FAULT", (CHECK_YOURSELF, "Tell the administr
 
 
 def room_page(site: Site, request: Request) -> Response:
-    listing, now = site.store.listing, time.time()
+    listing, now = site.store.listing, site.store.clock()
     scanner = request.query_params.get("scanner", "").strip()
     heard = {each.name: each.last_heard_at for each in listing.scanners()}
     if not scanner:

@@ -7,11 +7,16 @@ const TIMEOUT_MS = 4000;
 const CAUSES = { 401: "the node asks for the password again, so reload the page" };
 const NO_ANSWER = "the node does not answer";
 
-export const pulse = new Worker("/static/tick.js");
+const pulse = new Worker(`${location.origin}/static/tick.js`);
 let title = document.title;
 let fetchedAt = Date.now();
 let askedAt = Date.now();
 let asking = null;
+
+export function onPulse(action) {
+  pulse.addEventListener("message", action);
+  setInterval(action, 1000); // the node may have gone before it had sent the worker
+}
 
 // The origin leaves out a password in the address, which `fetch` would refuse.
 const ask = (path, options) =>
@@ -81,7 +86,7 @@ async function post(event) {
   refresh();
 }
 
-pulse.addEventListener("message", beat);
+onPulse(beat);
 document.addEventListener("visibilitychange", beat);
 document.addEventListener("submit", post);
 document.addEventListener("outdated", refresh);

@@ -1,5 +1,5 @@
 // Calls the technologist, by the tab's icon, a sound and a notification, until she acknowledges the alarm.
-import { pulse } from "./live.js";
+import { onPulse } from "./live.js";
 
 const CHIME_EVERY_MS = 4000;
 const ALARM_HZ = [880, 660, 880];
@@ -77,5 +77,5 @@ for (const box of [sound, notify]) {
 sound.addEventListener("change", () => audio.resume().then(() => chime(ALARM_HZ)));
 notify.addEventListener("change", () => notify.checked && window.Notification?.requestPermission());
 for (const gesture of ["click", "keydown"]) addEventListener(gesture, () => audio.resume());
-pulse.addEventListener("message", call);
+onPulse(call);
 navigator.locks?.request("awake", { mode: "shared" }, () => new Promise(() => {})); // or the tab may be frozen

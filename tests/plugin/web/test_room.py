@@ -10,7 +10,7 @@ from algorithms.live.progress import Level, LiveProgress
 from algorithms.result import Position
 from plugin.node.store.records import Cause, Obstacle
 from plugin.web.room import MISSED_FOR_S, SHOWN_FOR_S
-from tests.plugin.web.site import HALF_KNOWN, MATCHES, MISMATCH
+from tests.plugin.web.site import HALF_KNOWN, MATCHES, MISMATCH, serving
 
 ROOM = "room?scanner=MR1"
 CALM, CALLING = "MR1 · Scoutmark", "▲ CHECK POSITION · MR1 · Scoutmark"
@@ -84,7 +84,7 @@ def test_a_late_click_does_not_acknowledge_a_newer_alarm(site):
     assert site.alarm(scan).acknowledged_at is None
 
 
-def test_which_alarms_call(site, monkeypatch):
+def test_which_alarms_call(site):
     def calling():
         return site.ask(ROOM).text.count("data-calls")
 
@@ -95,8 +95,7 @@ def test_which_alarms_call(site, monkeypatch):
     site.add("A2", MISMATCH)
     site.add("A3", MISMATCH)
     assert calling() == 2
-    next_shift = time.time() + MISSED_FOR_S
-    monkeypatch.setattr("plugin.web.room.time.time", lambda: next_shift)
+    site.store.clock = lambda: time.time() + MISSED_FOR_S
     assert calling() == 1
 
 
@@ -179,6 +178,23 @@ def test_without_the_node_there_is_no_tick(page, site, loss):
     if loss == "stopped":
         site.start()
     expect(page.get_by_text("POSITION MATCHES")).to_be_visible()
+
+
+def test_a_tick_lapses_if_the_script_never_came(page, site):
+    site.add("A1")
+    page.route("**/room.js", lambda route: route.abort())
+    page.goto(site.url + ROOM)
+    expect(sign(page)).to_have_text("POSITION MATCHES")
+    expect(sign(page)).to_be_hidden()
+
+
+def test_behind_a_password_that_is_in_the_bookmark(page, tmp_path):
+    with serving(tmp_path, password="secret") as site:
+        page.goto(site.url.replace("//", "//anyone:secret@") + ROOM)
+        site.add("A1", MISMATCH)
+        page.get_by_role("button", name="Acknowledge").click()
+        expect(page.get_by_role("button", name="Acknowledged")).to_be_visible()
+        assert page.workers
 
 
 def test_an_alarm_outlasts_the_node_and_a_lost_click_is_reported(page, site):
