@@ -24,7 +24,7 @@ from plugin.node.store.records import (
 
 _SCANS = """
 SELECT scans.*, scans.exam AS exam_id, json_extract(files, '$.folder') AS folder,
-    iif(filed_at IS NULL, 0, revision) AS revision,
+    (SELECT coalesce(max(revision), 0) FROM results WHERE scan = scans.id AND filed_at) AS revision,
     results.id IS NOT NULL AND results.finding IS NOT scans.finding AS outdated
 FROM scans LEFT JOIN results ON results.id = (SELECT max(id) FROM results WHERE scan = scans.id)
 """

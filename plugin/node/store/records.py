@@ -98,7 +98,7 @@ class ScanRecord(ScanDescription):
     finding: Finding | None
     progress: LiveProgress | None  #: of a pre-scan, until its pictures are drawn
     announced: frozenset[Event]  #: of "entry" and "neck_ahead"
-    revision: int  #: of its latest result, if that was filed; else 0
+    revision: int  #: of the latest of its results that was filed; 0 if none was
     folder: Path | None  #: of its latest result, as `write_outputs` filled it
     outdated: bool  #: the files in `folder` show an earlier finding
     delivery: DeliveryState
