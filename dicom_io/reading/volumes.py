@@ -5,6 +5,7 @@ SimpleITK gives every image in DICOM's patient coordinates (LPS), whichever conv
 
 import gzip
 import math
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydicom import Dataset
 
-from algorithms.geometry import Slice, vector
+from algorithms.geometry import Floats, Slice, vector
 from algorithms.result import Declared
 from dicom_io.reading.frames import ORIENTATION_TOLERANCE
 from dicom_io.reading.limits import PIXEL_SPACING_MM, UnreadableError, check_size, refusing
@@ -39,7 +40,8 @@ def _read(path: Path) -> Any:
     import SimpleITK
 
     itk: Any = SimpleITK  # its functions carry no types
-    with refusing("it is damaged, or no NIfTI-1, NRRD or MetaImage volume with square axes"):
+    os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "1")  # real stacks are often sheared by a hair
+    with refusing("it is damaged, or no NIfTI-1, NRRD or MetaImage volume"):
         with path.open("rb") as file:
             start = file.read(_METAIMAGE_HEADER_BYTES)
         reader = itk.ImageFileReader()
@@ -50,6 +52,8 @@ def _read(path: Path) -> Any:
         kind = reader.GetImageIOFromFileName(str(path))
         if not _is_oriented(kind, header, start):
             raise UnreadableError("it does not say how its axes lie in the patient")
+        if header.get("ITK_sform_corrected") == "YES" and kind == "NiftiImageIO":
+            _check_square(np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float).T)
         if kind == "NiftiImageIO":  # SimpleITK fills what a NIfTI file lacks with zeros
             end = int(float(header["vox_offset"])) + math.prod(reader.GetSize()) * int(header["bitpix"]) // 8
             with gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb") as voxels:
@@ -75,6 +79,12 @@ def _check_shape(image: Any) -> None:
     check_size("it", max(image.GetSize()), math.prod(image.GetSize()))
 
 
+def _check_square(axes: Floats) -> None:
+    units = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    if not np.allclose(units @ units.T, np.eye(len(axes)), atol=ORIENTATION_TOLERANCE):
+        raise UnreadableError("its axes are not at right angles")
+
+
 def _slices(image: Any) -> list[Slice]:
     import SimpleITK
 
@@ -86,8 +96,7 @@ def _slices(image: Any) -> list[Slice]:
     through = _slice_axis(voxels.shape, spacing)
     across, down = (axis for axis in range(3) if axis != through)
     in_plane = directions[[across, down]]
-    if not np.allclose(in_plane @ in_plane.T, np.eye(2), atol=ORIENTATION_TOLERANCE):
-        raise UnreadableError("its axes are not square")
+    _check_square(in_plane)
     if not all(PIXEL_SPACING_MM[0] <= spacing[axis] <= PIXEL_SPACING_MM[1] for axis in (across, down)):
         raise UnreadableError("its voxel size is not that of an MR image in millimetres")
     slices = []

@@ -21,7 +21,7 @@ def voxels():
 
 def bright_point(source):
     image = max(load_volume(source).slices, key=lambda each: each.pixels.max())
-    assert image.thickness_mm == pytest.approx(6)
+    assert image.thickness_mm == pytest.approx(6, abs=0.01)
     return image.to_patient(*np.unravel_index(image.pixels.argmax(), image.pixels.shape))
 
 
@@ -55,6 +55,16 @@ def test_nrrd_in_ras(tmp_path):
         tmp_path / "a.nrrd", f"space: RAS\nspace directions: {' '.join(steps)}\nspace origin: {origin}"
     )
     np.testing.assert_allclose(bright_point(path), EXPECTED_LPS, atol=1e-3)
+
+
+def test_a_hair_of_shear_is_read_and_more_is_refused(tmp_path):
+    for name, shear_mm in (("hair.nii", 0.01), ("more.nii", 2)):
+        sheared = TILTED.copy()
+        sheared[0, 2] += shear_mm
+        nibabel.Nifti1Image(voxels(), sheared).to_filename(tmp_path / name)
+    np.testing.assert_allclose(bright_point(tmp_path / "hair.nii"), EXPECTED_LPS, atol=0.2)
+    with pytest.raises(UnreadableError, match="not at right angles"):
+        load_volume(tmp_path / "more.nii")
 
 
 def test_a_file_without_an_orientation_is_refused(tmp_path):
