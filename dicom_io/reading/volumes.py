@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydicom import Dataset
 
-from algorithms.geometry import Floats, Slice, vector
+from algorithms.geometry import Slice, vector
 from algorithms.result import Declared
 from dicom_io.reading.frames import ORIENTATION_TOLERANCE
 from dicom_io.reading.limits import PIXEL_SPACING_MM, UnreadableError, check_size, refusing
@@ -40,7 +40,7 @@ def _read(path: Path) -> Any:
     import SimpleITK
 
     itk: Any = SimpleITK  # its functions carry no types
-    os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "1")  # real stacks are often sheared by a hair
+    os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "1")  # real stacks are often sheared
     with refusing("it is damaged, or no NIfTI-1, NRRD or MetaImage volume"):
         with path.open("rb") as file:
             start = file.read(_METAIMAGE_HEADER_BYTES)
@@ -52,15 +52,23 @@ def _read(path: Path) -> Any:
         kind = reader.GetImageIOFromFileName(str(path))
         if not _is_oriented(kind, header, start):
             raise UnreadableError("it does not say how its axes lie in the patient")
-        if header.get("ITK_sform_corrected") == "YES" and kind == "NiftiImageIO":
-            _check_square(np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float).T)
         if kind == "NiftiImageIO":  # SimpleITK fills what a NIfTI file lacks with zeros
             end = int(float(header["vox_offset"])) + math.prod(reader.GetSize()) * int(header["bitpix"]) // 8
             with gzip.open(path) if start.startswith(b"\x1f\x8b") else path.open("rb") as voxels:
                 voxels.seek(end - 1)
                 if not voxels.read(1):
                     raise UnreadableError("it is truncated")
-        return reader.Execute()
+        image = reader.Execute()
+        if (
+            kind == "NiftiImageIO" and header.get("ITK_sform_corrected") == "YES"
+        ):  # it squares the axes wrongly
+            steps = np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float) * [
+                [-1],
+                [-1],
+                [1],
+            ]
+            image.SetDirection((steps / np.linalg.norm(steps, axis=0)).ravel().tolist())
+        return image
 
 
 def _is_oriented(kind: str, header: dict[str, str], start: bytes) -> bool:
@@ -79,12 +87,6 @@ def _check_shape(image: Any) -> None:
     check_size("it", max(image.GetSize()), math.prod(image.GetSize()))
 
 
-def _check_square(axes: Floats) -> None:
-    units = axes / np.linalg.norm(axes, axis=1, keepdims=True)
-    if not np.allclose(units @ units.T, np.eye(len(axes)), atol=ORIENTATION_TOLERANCE):
-        raise UnreadableError("its axes are not at right angles")
-
-
 def _slices(image: Any) -> list[Slice]:
     import SimpleITK
 
@@ -96,7 +98,8 @@ def _slices(image: Any) -> list[Slice]:
     through = _slice_axis(voxels.shape, spacing)
     across, down = (axis for axis in range(3) if axis != through)
     in_plane = directions[[across, down]]
-    _check_square(in_plane)
+    if abs(in_plane[0] @ in_plane[1]) > ORIENTATION_TOLERANCE:
+        raise UnreadableError("its rows and columns are not at right angles")
     if not all(PIXEL_SPACING_MM[0] <= spacing[axis] <= PIXEL_SPACING_MM[1] for axis in (across, down)):
         raise UnreadableError("its voxel size is not that of an MR image in millimetres")
     slices = []

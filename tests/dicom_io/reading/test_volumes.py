@@ -21,7 +21,7 @@ def voxels():
 
 def bright_point(source):
     image = max(load_volume(source).slices, key=lambda each: each.pixels.max())
-    assert image.thickness_mm == pytest.approx(6, abs=0.01)
+    assert image.thickness_mm == pytest.approx(6)
     return image.to_patient(*np.unravel_index(image.pixels.argmax(), image.pixels.shape))
 
 
@@ -57,14 +57,14 @@ def test_nrrd_in_ras(tmp_path):
     np.testing.assert_allclose(bright_point(path), EXPECTED_LPS, atol=1e-3)
 
 
-def test_a_hair_of_shear_is_read_and_more_is_refused(tmp_path):
-    for name, shear_mm in (("hair.nii", 0.01), ("more.nii", 2)):
-        sheared = TILTED.copy()
-        sheared[0, 2] += shear_mm
-        nibabel.Nifti1Image(voxels(), sheared).to_filename(tmp_path / name)
-    np.testing.assert_allclose(bright_point(tmp_path / "hair.nii"), EXPECTED_LPS, atol=0.2)
-    with pytest.raises(UnreadableError, match="not at right angles"):
-        load_volume(tmp_path / "more.nii")
+@pytest.mark.parametrize("shear_mm", [0.01, 2])
+def test_a_sheared_stack_keeps_its_place(tmp_path, shear_mm):
+    sheared = TILTED.copy()
+    sheared[:3, 2] += TILTED[:3, 0] / 2 * shear_mm
+    nibabel.Nifti1Image(voxels(), sheared).to_filename(tmp_path / "a.nii")
+    image = load_volume(tmp_path / "a.nii").slices[BRIGHT[2]]
+    expected = nibabel.affines.apply_affine(sheared, BRIGHT) * (-1, -1, 1)
+    np.testing.assert_allclose(image.to_patient(BRIGHT[1], BRIGHT[0]), expected, atol=0.01)
 
 
 def test_a_file_without_an_orientation_is_refused(tmp_path):
