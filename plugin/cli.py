@@ -116,8 +116,7 @@ def _make_folder(out: Path) -> None:
         raise typer.BadParameter(f"{out}: {error.strerror}", param_hint="--out") from None
 
 
-for command in (commands.serve, commands.check, commands.status, commands.retry, commands.discard):
-    app.command()(command)
-for command in (trial.report, trial.mark, review):
+_NODE_COMMANDS = commands.serve, commands.check, commands.status, commands.retry, commands.discard
+for command in (*_NODE_COMMANDS, trial.report, trial.mark, review):
     app.command()(command)
 app.add_typer(train, name="train")

@@ -15,22 +15,14 @@ from pydicom.filereader import read_dataset, read_partial, read_preamble
 from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian
 from pydicom.valuerep import VR
 
-from dicom_io.reading.limits import (
-    MAX_ELEMENTS,
-    MAX_HEADER_BYTES,
-    MAX_SEQUENCE_DEPTH,
-    MAX_SEQUENCE_ITEMS,
-    TOO_DEEP,
-    NotDicomError,
-    OverLimitError,
-    UnreadableError,
-    refusing,
-)
+from dicom_io.reading import limits
+from dicom_io.reading.limits import NotDicomError, OverLimitError, UnreadableError, refusing
 from dicom_io.reading.values import text
 
 #: A DICOM file on disk, its bytes, or a data set. Preamble and meta information may be missing.
 Readable: TypeAlias = Path | bytes | Dataset
 
+INFLATED_BYTES = limits.MAX_HEADER_BYTES + 1  # enough to tell that a header is too large
 DAMAGED = "its header is truncated or damaged"
 #: A file without a preamble begins with one of the first tags of group 2 or 8, in either byte order.
 _FIRST_TAG = re.compile(rb"[\x02\x08]\x00[\x00-\x18]\x00|\x00\x08\x00[\x00-\x18]")
@@ -39,7 +31,7 @@ _CHUNK_BYTES = 2**16
 
 
 @contextmanager
-def open_inflated(source: Readable, most_bytes: int = MAX_HEADER_BYTES + 1) -> Iterator[BinaryIO]:
+def open_inflated(source: Readable, most_bytes: int = INFLATED_BYTES) -> Iterator[BinaryIO]:
     """The object as a file that pydicom need not inflate: a deflated one is cut after `most_bytes`."""
     with refusing(DAMAGED), _open(source) as file:
         start = file.read(132)
@@ -68,7 +60,7 @@ def _inflated(file: BinaryIO, most_bytes: int) -> BinaryIO:
     """`file` stands after its meta information, which is copied with the transfer syntax corrected."""
     meta_bytes, deflated = file.tell(), DeflatedExplicitVRLittleEndian.encode()
     file.seek(0)
-    plain, inflater = BytesIO(), zlib.decompressobj(-zlib.MAX_WBITS)
+    plain, inflater = BytesIO(), zlib.decompressobj(-zlib.limits.MAX_WBITS)
     explicit = ExplicitVRLittleEndian.encode().ljust(len(deflated), b"\0")
     plain.write(file.read(meta_bytes).replace(deflated, explicit))
     while plain.tell() < most_bytes and not inflater.eof and (chunk := file.read(_CHUNK_BYTES)):
@@ -87,10 +79,10 @@ class _BoundedFile:
 
     def read(self, size: int) -> bytes:
         self._reads += 1
-        if self._reads > 2 * MAX_ELEMENTS:  # one read for a tag, and one for its value
-            self.error = _too_large(f"{MAX_ELEMENTS:,} elements")
-        elif self._size > MAX_HEADER_BYTES < self.tell() + size:
-            self.error = _too_large(f"{MAX_HEADER_BYTES // 2**20} MiB")
+        if self._reads > 2 * limits.MAX_ELEMENTS:  # one read for a tag, and one for its value
+            self.error = _too_large(f"{limits.MAX_ELEMENTS:,} elements")
+        elif self._size > limits.MAX_HEADER_BYTES < self.tell() + size:
+            self.error = _too_large(f"{limits.MAX_HEADER_BYTES // 2**20} MiB")
         if self.error:
             raise self.error
         return self._read(min(size, self._size))
@@ -114,7 +106,7 @@ def read_to_pixels(file: BinaryIO) -> FileDataset:
     """The whole header of a file from `open_inflated`, which then stands at Pixel Data if there is any."""
     with _bounded(file) as bounded:
         dataset = dcmread(bounded, stop_before_pixels=True, force=True)
-        _check_sequences(dataset, MAX_SEQUENCE_DEPTH)
+        _check_sequences(dataset, limits.MAX_SEQUENCE_DEPTH)
     return dataset
 
 
@@ -130,12 +122,12 @@ def _check_sequences(dataset: Dataset, room: int) -> None:
         if isinstance(element, RawDataElement):
             value = element.value or b""
             item_count = sum(map(value.count, _ITEM_TAGS)) if value.startswith(_ITEM_TAGS) else 0
-            if item_count > MAX_SEQUENCE_ITEMS:
-                raise _too_large(f"{MAX_SEQUENCE_ITEMS:,} sequence items")
+            if item_count > limits.MAX_SEQUENCE_ITEMS:
+                raise _too_large(f"{limits.MAX_SEQUENCE_ITEMS:,} sequence items")
             if item_count <= room:
                 continue
             element = dataset[element.tag]
         for item in element.value if element.VR == VR.SQ else ():
             if room == 0:
-                raise UnreadableError(TOO_DEEP)
+                raise UnreadableError(limits.TOO_DEEP)
             _check_sequences(item, room - 1)

@@ -12,15 +12,8 @@ from pydicom.dataelem import RawDataElement
 from pydicom.filereader import data_element_generator
 
 from dicom_io.reading.codecs import ALWAYS_LOSSY, CODECS, decoder_for
-from dicom_io.reading.guard import Readable, open_inflated
-from dicom_io.reading.limits import (
-    MAX_FRAME_SIDE,
-    MAX_HEADER_BYTES,
-    OverLimitError,
-    UnreadableError,
-    check_size,
-    refusing,
-)
+from dicom_io.reading.guard import INFLATED_BYTES, Readable, open_inflated
+from dicom_io.reading.limits import MAX_FRAME_SIDE, OverLimitError, UnreadableError, check_size, refusing
 from dicom_io.reading.values import number, text, unsigned
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -82,7 +75,8 @@ def read_layout(header: FileDataset, file: BinaryIO) -> Layout:
             raise UnreadableError("its pixel data is compressed, but no transfer syntax says how")
         if element.length < layout.native_bytes:
             raise _wrong_length(layout)
-        if file.seek(0, os.SEEK_END) < min(element.value_tell + layout.native_bytes, MAX_HEADER_BYTES):
+        size = file.seek(0, os.SEEK_END)  # of a large deflated file, only a part has been inflated
+        if size != INFLATED_BYTES and size < element.value_tell + layout.native_bytes:
             raise UnreadableError(_TRUNCATED)
     return layout
 
@@ -91,10 +85,9 @@ def _find_pixel_data(header: FileDataset, file: BinaryIO) -> tuple[str, RawDataE
     # Files that declare one encoding and use another are common, so an element tells which it is.
     rows, element = header.get_item("Rows", keep_deferred=True), None
     if isinstance(rows, RawDataElement):
+        following = data_element_generator(file, rows.is_implicit_VR, rows.is_little_endian, defer_size=0)
         with refusing(_TRUNCATED):
-            element = next(
-                data_element_generator(file, rows.is_implicit_VR, rows.is_little_endian, None, 0), None
-            )
+            element = next(following, None)
     if not isinstance(element, RawDataElement) or element.tag != _PIXEL_DATA:
         raise UnreadableError("it is truncated, or was saved without its pixel data")
     plain = uid.ExplicitVRLittleEndian if element.is_little_endian else uid.ExplicitVRBigEndian
@@ -106,9 +99,8 @@ def _find_pixel_data(header: FileDataset, file: BinaryIO) -> tuple[str, RawDataE
 
 
 def _wrong_length(layout: Layout) -> UnreadableError:
-    return UnreadableError(
-        f"its pixel data has {layout.element.length:,} bytes, where the header needs {layout.native_bytes:,}"
-    )
+    found, needed = layout.element.length, layout.native_bytes
+    return UnreadableError(f"its pixel data has {found:,} bytes, where the header needs {needed:,}")
 
 
 def decode(source: Readable, layout: Layout) -> Iterator[NDArray[Any]]:
@@ -122,7 +114,6 @@ def decode(source: Readable, layout: Layout) -> Iterator[NDArray[Any]]:
         file.seek(start)
         frames = decoder_for(layout.transfer_syntax_uid).iter_array(
             file,
-            raw=True,
             view_only=True,
             pixel_keyword="PixelData",
             pixel_vr=layout.element.VR,
@@ -150,8 +141,7 @@ def _is_sheared(file: BinaryIO, layout: Layout) -> bool:
         return False
     file.seek(layout.element.value_tell)
     dtype = f"{'><'[layout.element.is_little_endian]}{'ui'[layout.signed]}{size}"
-    values = np.frombuffer(file.read(layout.rows * width * size), dtype).astype(np.float32)
-    values = values[: layout.rows * layout.columns]
+    values = np.frombuffer(file.read(layout.rows * layout.columns * size), dtype).astype(np.float32)
     stated, wider = (np.abs(values[step:] - values[:-step]).sum() for step in (layout.columns, width))
     file.seek(layout.element.value_tell + layout.native_bytes)
     blank = len(set(file.read(layout.element.length - layout.native_bytes))) == 1
