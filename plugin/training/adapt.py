@@ -99,8 +99,8 @@ def _check_enough(seen: Sequence[Seen], calibration: Calibration, folder: Path) 
     trusted = [one.trial for one in seen if _doubt(one, calibration) <= 1]
     if len(seen) - len(trusted) > MAX_SUSPECT_SHARE * len(seen):
         raise ValueError(
-            f"No model was written: the images contradict the typed position in {len(seen) - len(trusted)} of "
-            f"{len(seen)} scans, which is too many to learn from."
+            f"No model was written: the images contradict the typed position in "
+            f"{len(seen) - len(trusted)} of {len(seen)} scans, which is too many to learn from."
         )
     patients = {trial.truth.subject: _is_aside(trial) for trial in trusted}
     if len(patients) < MIN_PATIENTS or sum(patients.values()) < MIN_PATIENTS / ASIDE_EVERY / 2:
