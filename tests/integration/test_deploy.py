@@ -40,11 +40,10 @@ def test_an_offline_install_from_a_folder_of_wheels_serves(tmp_path):
     subprocess.run([programs / "pip", "wheel", "--quiet", "--wheel-dir", wheels, source], check=True)
     offline = ["--isolated", "install", "--quiet", "--no-compile", "--no-index", "--find-links", wheels]
     subprocess.run([programs / "pip", *offline, "scoutmark"], check=True)
-    with (
-        scripted_scp() as (port, offered),
-        Served(tmp_path, destination_text(port), command=lambda *a: [programs / "scoutmark", *a]) as node,
-    ):
-        storescu(node.port, tmp_path, images())
-        assert wait_until(lambda: reports(offered), "a report")[0].Manufacturer == "Scoutmark"
+    with scripted_scp() as (port, offered):
+        settings = f"[completion]\nunchecked_wait_s = 0\n{destination_text(port)}"
+        with Served(tmp_path, settings, command=lambda *a: [programs / "scoutmark", *a]) as node:
+            storescu(node.port, tmp_path, images())
+            assert wait_until(lambda: reports(offered), "a report")[0].Manufacturer == "Scoutmark"
     shutil.rmtree(programs.parent)
     shutil.rmtree(wheels)

@@ -5,8 +5,6 @@ from enum import Enum, auto
 
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS
 
-from plugin.node.outage import NoAnswer as NoAnswer
-from plugin.node.outage import Unavailable as Unavailable
 from plugin.node.outage import quoting
 
 
