@@ -131,7 +131,7 @@ def score_people(cases: Iterator[Case], models: Models) -> Tally:
             figures["volume"] = abs(body.imaged_volume_l / case.truth["volume_l"] - 1)
             figures.update(outline_errors(case, result.anatomy))
         if body:
-            figures.update(weighed=float(body.imaged_mass_kg is not None), **mesh_figures(body.masks))
+            figures.update(mesh_figures(body.masks))
         for name, value in figures.items():
             tally[name].append((case.entry["subject"], value))
     return tally
@@ -147,7 +147,6 @@ def people_rows(cases: Iterator[Case], models: Models) -> Iterator[Row]:
         return f"{form.format(total(values))} ({len(values)} scans of {len(set(people))} people)"
 
     yield "Pre-scans that get a volume", summary("answered", "{:.1%}")
-    yield "Of those, with a mass", summary("weighed", "{:.1%}")
     yield "Volume error", summary("volume", "{:.1%}")
     yield "Lung Dice", summary("dice", "{:.3f}")
     yield "Watertight surfaces", summary("watertight", "{:.0%}")

@@ -1,13 +1,13 @@
 """What the pre-scan gains: the power that this patient absorbs, over that of the standard body."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from algorithms.body.sections import Sections
 from algorithms.body.standard import Alignment, StandardBody
 from algorithms.proportions import region_at
-from algorithms.result import REGIONS, RegionName, SarTable, TablePosition
+from algorithms.result import RegionName, SarTable, TablePosition, listed_regions
 
 ALIKE_RATIO = 0.1  # the outline's error alone can move the ratio by half of this
 
@@ -45,19 +45,14 @@ def _sentence(by_region: dict[RegionName, list[float]], standard: StandardBody) 
     model = f"A weight-only model ({standard.weight_kg:.0f} kg, {standard.size_m:.2f} m)"
     if not more and not less:
         return f"{model} gives this patient's power to within {100 * ALIKE_RATIO:.0f} % at every position."
-    bold = (
-        f"at the {_listed(list(more))} (up to {max(more.values()):.2f} times its power)"
-        if more
-        else "nowhere"
+    return (
+        f"{model} would be too cautious {_where(less, 'down to', min)}, "
+        f"and not cautious enough {_where(more, 'up to', max)}."
     )
-    shy = (
-        f"at the {_listed(list(less))} (down to {min(less.values()):.2f} times its power)"
-        if less
-        else "nowhere"
-    )
-    return f"{model} would be too cautious {shy}, and not cautious enough {bold}."
 
 
-def _listed(names: Sequence[RegionName]) -> str:
-    *others, last = (name.replace("_", " ") for name in REGIONS if name in names)
-    return f"{', '.join(others)} and {last}" if others else last
+def _where(ratios: dict[RegionName, float], words: str, extreme: Callable[[Iterable[float]], float]) -> str:
+    if not ratios:
+        return "nowhere"
+    figure = f"{words} {extreme(ratios.values()):.2f}"
+    return f"at the {listed_regions(ratios)} (this patient absorbs {figure} times its power)"

@@ -22,7 +22,7 @@ DIM_RIM_RATIO = 0.95  # a dimmer rim is suppressed fat
 BRIGHT_RIM_RATIO = 1.25  # over the two voxels below it: more than any coil's shading, so this is fat
 BRIGHT_OVER_CORE_RATIO = 1.6  # over all that lies deeper: likewise, for fat that is several voxels thick
 DARK_RATIO = 0.15  # of the tissue's signal: muscle is brighter in any contrast
-LARGEST_DARK_SHARE = 0.012  # of the inside: bone and gas fill less, and dark marrow and deep fat add more
+LARGEST_DARK_SHARE = 0.01  # of the inside: bone and gas fill less, and dark marrow and deep fat add more
 
 #: Saturation bands, whose edge is a plane.
 FLAT_LENGTH_RATIO = 0.65  # of the root of a part's area: 160 mm in an adult's trunk
@@ -65,7 +65,7 @@ def dark_by_pixels(
 
 
 def _fat_shows(segmentation: Segmentation) -> bool:
-    """Fat is a bright rim; or the rim is as bright as the rest, and next to nothing inside is dark."""
+    """Fat is a bright rim; or the rim is no dimmer than the rest, and next to nothing inside is dark."""
     signal, unseen, flesh = segmentation.signal, ~segmentation.grid.imaged, segmentation.lung == 0
     depths = [(segmentation.body > 0.5) & ~segmentation.skin]
     for _ in range(3):

@@ -17,29 +17,11 @@ from algorithms.result import REGIONS, Anatomy
 
 #: Sizes at some depths, which change linearly in between. Beyond its table a part is absent.
 TRUNK_WIDTH_MM = {
-    0: 40,
-    30: 125,
-    90: 165,
-    210: 125,
-    240: 180,
-    290: 430,
-    480: 500,
-    481: 320,
-    690: 305,
-    1030: 360,
-}
+    0: 40, 30: 125, 90: 165, 210: 125, 240: 180, 290: 430, 480: 500, 481: 320, 690: 305, 1030: 360,
+}  # fmt: skip
 TRUNK_THICKNESS_MM = {
-    0: 50,
-    30: 155,
-    90: 210,
-    210: 160,
-    290: 170,
-    380: 210,
-    480: 210,
-    481: 250,
-    840: 235,
-    1030: 170,
-}
+    0: 50, 30: 155, 90: 210, 210: 160, 290: 170, 380: 210, 480: 210, 481: 250, 840: 235, 1030: 170,
+}  # fmt: skip
 ARM_DIAMETER_MM = {330: 100, 600: 85, 800: 58, 870: 68, 980: 40}
 ARMPIT_MM = 480  # above it, the arms lie against the chest and are part of its ellipse
 LEG_DIAMETER_MM = {1030: 170, 1280: 117, 1390: 118, 1630: 68, 1760: 125}

@@ -2,7 +2,7 @@
 
 from algorithms.checks.body_part_terms import ARM, Part, find_part
 from algorithms.proportions import REGION_DEPTHS_MM
-from algorithms.result import REGIONS, Anatomy, Check, Declared, Verdict
+from algorithms.result import REGIONS, Anatomy, Check, Declared, Verdict, listed_regions
 
 #: A localizer may be off centre, the detector may be a region out, and sites use terms loosely.
 FAR_MM = 250.0
@@ -24,8 +24,7 @@ def _check_term(term: str, anatomy: Anatomy) -> Check:
     entry = f"The typed body part {term}"
     if not anatomy.regions:
         return Check(Verdict.UNCHECKED, f"{entry} was not checked: no region was found.", term)
-    *others, last = (region.name.replace("_", " ") for region in anatomy.regions)
-    shown = f"the images show the {', '.join(others)}{' and ' * bool(others)}{last}"
+    shown = f"the images show the {listed_regions([region.name for region in anatomy.regions])}"
     verdict = _verdict(part, anatomy)
     reasons = {
         Verdict.CONFIRMED: f"{entry} fits: {shown}.",

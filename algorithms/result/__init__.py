@@ -9,6 +9,7 @@ from algorithms.result.anatomy import (
     LandmarkName,
     Region,
     RegionName,
+    listed_regions,
 )
 from algorithms.result.body import (
     ADVICE,
@@ -65,4 +66,5 @@ __all__ = [
     "TablePosition",
     "Tissue",
     "Verdict",
+    "listed_regions",
 ]

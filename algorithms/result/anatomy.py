@@ -1,5 +1,6 @@
 """What the pixels show of the body: its direction, landmarks and regions."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -15,6 +16,16 @@ RegionName: TypeAlias = Literal[
 #: Both from head to toe. An arm may lie any way, so it has no place in this order.
 LANDMARKS: tuple[LandmarkName, ...] = get_args(LandmarkName)
 REGIONS: tuple[RegionName, ...] = get_args(RegionName)[:-1]
+
+
+def listed_regions(names: Collection[RegionName]) -> str:
+    """One or more regions for a sentence, from head to toe.
+
+    >>> listed_regions({"foot", "thigh", "lower_leg"})
+    'thigh, lower leg and foot'
+    """
+    *others, last = (str(name).replace("_", " ") for name in get_args(RegionName) if name in names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 @dataclass(frozen=True)

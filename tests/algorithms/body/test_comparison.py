@@ -46,10 +46,10 @@ def test_the_sentence_names_where_a_weight_only_model_errs_each_way():
     ).body.sar
     cautious, bold = table.comparison.split(", and not cautious enough")
     assert (
-        "(70 kg, 1.76 m) would be too cautious at the head, neck, chest, abdomen and pelvis (down to 0.7"
+        "too cautious at the head, neck, chest, abdomen and pelvis (this patient absorbs down to 0.7"
         in cautious
     )
-    assert "thigh, lower leg and foot (up to 1.3" in bold
+    assert "thigh, lower leg and foot (this patient absorbs up to 1.3" in bold
 
 
 def test_without_a_size_the_standard_body_has_the_usual_one():
