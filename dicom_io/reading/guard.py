@@ -60,7 +60,7 @@ def _inflated(file: BinaryIO, most_bytes: int) -> BinaryIO:
     """`file` stands after its meta information, which is copied with the transfer syntax corrected."""
     meta_bytes, deflated = file.tell(), DeflatedExplicitVRLittleEndian.encode()
     file.seek(0)
-    plain, inflater = BytesIO(), zlib.decompressobj(-zlib.limits.MAX_WBITS)
+    plain, inflater = BytesIO(), zlib.decompressobj(-zlib.MAX_WBITS)
     explicit = ExplicitVRLittleEndian.encode().ljust(len(deflated), b"\0")
     plain.write(file.read(meta_bytes).replace(deflated, explicit))
     while plain.tell() < most_bytes and not inflater.eof and (chunk := file.read(_CHUNK_BYTES)):

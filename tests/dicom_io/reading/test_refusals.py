@@ -151,7 +151,7 @@ def test_sequence_depth(tmp_path, defined_lengths):
     ids=["zeros", "items", "items of a stated length"],
 )
 def test_endless_headers(tmp_path, monkeypatch, element, limit):
-    monkeypatch.setattr("dicom_io.reading.guard.MAX_ELEMENTS", 10_000)
+    monkeypatch.setattr("dicom_io.reading.limits.MAX_ELEMENTS", 10_000)
     header = read_header(with_element(tmp_path, element))
     assert header.over_limit and f"the limit is {limit}" in header.problem
 
