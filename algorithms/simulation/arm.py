@@ -49,7 +49,7 @@ def _paint_elbow(canvas: Canvas, elbow: Frame, fore: Frame) -> None:
     paint_bone(canvas, elbow, (0, 4, 30), (0, 0, 250), 10.5)
     paint_bone(canvas, fore, (-9, 13, -10), (-14, 4, -FOREARM_MM + 6), 7.5)
     paint_bone(canvas, fore, (15, 0, -12), (11, 0, -FOREARM_MM + 12), 7.5)
-    for grow, tissue in ((2, Tissue.CORTEX), (0, Tissue.MARROW)):
+    for grow, tissue in ((2.0, Tissue.CORTEX), (0.0, Tissue.MARROW)):
         canvas.paint(
             fore, loft([(-70, -10, 11, 5, 5), (-12, -9, 8, 11, 16), (22, -6, 17, 10, 6)], grow), tissue
         )

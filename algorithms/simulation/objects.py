@@ -86,7 +86,9 @@ def _inserts(radius: float, rng: np.random.Generator) -> list[Solid]:
 def simulate_fruit(rng: np.random.Generator, voxel_mm: float = 2.5) -> Figure:
     """A round, long or ribbed fruit or vegetable, with rind, layers, segments, a core and seeds at random."""
     radii = rng.uniform(30, 100) * np.array([1, rng.uniform(0.85, 1.1), rng.uniform(0.85, 1.9)])
-    axes = (np.arange(-1.4 * radius, 1.4 * radius, voxel_mm, np.float32) / radius for radius in radii[::-1])
+    axes = (
+        np.arange(-1.4 * radius, 1.4 * radius, voxel_mm, dtype=np.float32) / radius for radius in radii[::-1]
+    )
     z, y, x = np.meshgrid(*axes, indexing="ij")
     lumps, grain = (smooth_noise(z.shape, width, rng) for width in (9, rng.uniform(0.6, 2)))
     angle, count = np.arctan2(y, x) + 0.04 * lumps, rng.integers(3, 13)
@@ -94,7 +96,7 @@ def simulate_fruit(rng: np.random.Generator, voxel_mm: float = 2.5) -> Figure:
     off_axis = np.hypot(x, y) / ribs / (1 + rng.uniform(0, 0.3) * np.sin(2 * z))
     radius = np.hypot(off_axis, z) * (1 + rng.uniform(0, 0.05) * lumps)
     flesh, rind, core, seeds = rng.choice([*_FILLINGS, Tissue.CORTEX], 4, p=[0.15] * 6 + [0.1])
-    labels = np.where(radius < rng.uniform(0.75, 0.97), flesh, rind).astype(np.uint8)
+    labels = np.asarray(np.where(radius < rng.uniform(0.75, 0.97), flesh, rind), np.uint8)
     hollow = rng.uniform(0.15, 0.6)
     for chance, where, label in (
         (0.4, np.abs(np.sin(count * angle / 2)) * off_axis < rng.uniform(0.05, 0.15), rind),

@@ -62,7 +62,7 @@ def adapt_to_site(folder: Path, out: Path, *, seed: int = 0, report: Report = pr
         report("\n".join(f"  {name}" for name in suspects))
 
     aside = [name for name, one in after.items() if _is_aside(one.trial) and name not in suspects]
-    simulated = list(gather_trials([], seed, scale=0.5))
+    simulated = list(gather_trials([], seed, 2.5 * SIMULATED_SCALE))
     old = [before[name] for name in aside], list(see(simulated, shipped))
     new = [after[name] for name in aside], list(see(simulated, adapted))
     calibration = with_thresholds(shipped.calibration, [*new[0], *new[1]])

@@ -41,10 +41,10 @@ class Site:
                 self._pass_over(files, "declared in none of the eight positions")
                 continue
             number = patients.setdefault(
-                str(scan.header.get("PatientID") or scan.study_instance_uid), len(patients)
+                str(scan.header.get("PatientID") or scan.origin.study_instance_uid), len(patients)
             )
             slices = [coarsened(image, SHEET_PIXEL_MM) for image in scan.slices]
-            yield Trial(str(files[0].path), Labelled("site", str(number), "mr", {}, frozenset()), slices)
+            yield Trial(files[0].name, Labelled("site", str(number), "mr", {}, frozenset()), slices)
 
     def _pass_over(self, files: list[DicomObject], cause: str) -> None:
         self.scans.remove(files)
