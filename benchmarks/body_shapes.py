@@ -14,6 +14,7 @@ from algorithms.stack import Stack
 
 PIXEL_MM = 500 / 64
 SUBSAMPLES = (5, 5, 3)  # of a voxel, along x, y and z
+ABDOMEN = Anatomy(regions=(Region("abdomen", (-100, 100)),))  # a place for a shape that has none
 
 #: From x, y and z in mm to the signal, which is about 1 for tissue.
 Shape = Callable[[Floats, Floats, Floats], Floats]
@@ -56,9 +57,9 @@ def standard_anatomy(body: standard.StandardBody) -> Anatomy:
     return Anatomy(1, (0, 1, 0), tuple(landmarks), tuple(regions))
 
 
-def modelled(stack: Stack, anatomy: Anatomy | None = None, coil_mm: float = 600.0, **typed: Any) -> Result:
+def modelled(stack: Stack, anatomy: Anatomy = ABDOMEN, coil_mm: float = 600.0, **typed: Any) -> Result:
     """A shape is no person to the detectors, so this gives it to the body model with a known anatomy."""
-    located = Result("located", anatomy=anatomy or Anatomy(), stack=stack)
+    located = Result("located", anatomy=anatomy, stack=stack)
     return add_body_model(located, (), Declared(**typed), BodyOptions(coil_mm))
 
 

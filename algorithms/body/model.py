@@ -88,9 +88,11 @@ def _look(stack: Stack | None, anatomy: Anatomy, slices: Sequence[Slice], declar
         raise _NoModelError("The body model is a person's, and the header names a four-legged animal.")
     if stack is None or not stack.gapless:
         raise _NoModelError("The body model needs a stack of parallel slices without gaps.")
+    if not anatomy.regions:
+        raise _NoModelError("The images do not show surely which part of the body is in view.")
     grid = working_grid(stack)
     segmentation = segment(grid, figures.lung_levels(anatomy, grid.axis_mm(2)))
-    skin = segmentation and find_contours(segmentation.body)
+    skin = find_contours(segmentation.body) if segmentation else None
     if segmentation is None or skin is None:
         raise _NoModelError("The images do not show the body against the air around it.")
     sections, narrow = measure_sections(segmentation), figures.is_narrow(segmentation)

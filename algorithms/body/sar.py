@@ -95,9 +95,11 @@ def sar_table(exposure: Exposure, coil_length_mm: float) -> SarTable:
             patient and position.normal.binding is None for position in positions
         ),
     }
+    patient_kg, source = patient or (None, None)
     return SarTable(
         coil_length_mm,
-        *(patient or (None, None)),
+        patient_mass_kg=patient_kg,
+        patient_mass_source=source,
         head_mass_kg=float(head.mass_kg.sum()) if head and head.whole else None,
         positions=positions,
         reason=" ".join(sentence for sentence, holds in reasons.items() if holds) or None,

@@ -126,8 +126,9 @@ def test_an_arm_gets_no_model_and_two_legs_do():
     assert (checked(knees).no_body_reason, len(measured(knees).regions)) == (None, 2)
 
 
-def test_a_scan_without_a_stack_and_an_animal_are_told_why():
+def test_a_scan_without_a_stack_or_a_region_and_an_animal_are_told_why():
     assert "stack" in modelled(None).no_body_reason
+    assert "which part" in modelled(whole_scan(), Anatomy(headward=1)).no_body_reason
     assert "animal" in checked(whole_scan(), quadruped=True).no_body_reason
 
 

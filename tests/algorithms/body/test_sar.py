@@ -7,7 +7,6 @@ from algorithms.body.grid import working_grid
 from algorithms.body.sar import heating
 from algorithms.body.sections import measure_sections
 from algorithms.body.segmentation import segment
-from algorithms.result import Anatomy
 from benchmarks.body_shapes import cylinder, modelled, scan_of
 from tests.algorithms.body.mannequin import HEAD_L, MASS_KG, cropped, measured, whole_scan
 
@@ -34,7 +33,7 @@ def test_cylinders_absorb_their_analytic_power_each_about_its_own_axis(shape, ra
 
 def test_heating_grows_with_the_square_of_the_radius():
     stack = scan_of(lambda x, y, z: 1.0 * (np.hypot(x, y) < np.where(z > 0, 140, 70)), 400)
-    (position,) = modelled(stack, Anatomy(), 400).body.sar.positions
+    (position,) = modelled(stack, coil_mm=400).body.sar.positions
     mean = (1 + 4 * 4) / 5  # the thick half has four times the mass and four times the heating
     assert position.relative_heating[[5, -5]] == pytest.approx([1 / mean, 4 / mean], rel=0.02)
     assert position.peak_heating_z_mm > 0

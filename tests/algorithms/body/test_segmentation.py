@@ -7,14 +7,13 @@ import pytest
 
 from algorithms.result import Anatomy, Region
 from algorithms.stack import Stack
-from benchmarks.body_shapes import cylinder, modelled, scan_of, sphere
+from benchmarks.body_shapes import ABDOMEN, cylinder, modelled, scan_of, sphere
 from tests.algorithms.body.mannequin import column, cropped
 
 CHEST = Anatomy(headward=1, regions=(Region("chest", (-100, 100)),))
-NO_ANATOMY = Anatomy()
 
 
-def body_of(stack, anatomy=NO_ANATOMY):
+def body_of(stack, anatomy=ABDOMEN):
     return modelled(stack, anatomy).body
 
 
