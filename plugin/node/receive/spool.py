@@ -58,19 +58,23 @@ class Spool:
 
     def append(self, arrival: Arrival, data: bytes) -> bool:
         """Put a whole data set into the journal. False if it must be a file at once."""
-        with self._appending:
+        if not self._appending.acquire(blocking=False):
+            return False
+        try:
             likeness = self._likenesses.get(arrival)
             if not likeness or len(self._backlog) >= MAX_BACKLOG or not likeness.take(data):
                 return False
             entry = Entry(file_header(arrival) + data, arrival.calling_ae_title, self._clock())
             if not self._journal.append(entry):
                 return False
-            self._appended_at, first = time.monotonic(), not self._backlog
+            self._appended_at = time.monotonic()
             self._backlog.append(entry)
-            if first:
+            if len(self._backlog) == 1:
                 self._backlog_since = self._appended_at
                 self._arrived()
             return True
+        finally:
+            self._appending.release()
 
     def keep(self, arrival: Arrival, path: Path, header: ImageHeader, size: int, data: bytes | None) -> Fate:
         """Index a synced file, or raise Refusal. `data` is its data set, if that came in one piece."""
@@ -213,13 +217,18 @@ class _Incoming:
                 if object_limit(self._spool.limits, self._size):  # its header decides between two answers
                     self._fate = self._settle(None)
 
+    def finish_at_once(self, data: bytes) -> Fate | None:
+        if self._size or object_limit(self._spool.limits, len(data)):
+            return None
+        with self._refusing(data):
+            return Fate.STORED if self._spool.append(self._arrival, data) else None
+
     def finish(self, data: bytes) -> Fate:
+        if fate := self.finish_at_once(data):
+            return fate
         with self._refusing(data):
             if self._fate is None:
-                whole = self._draft is None
-                within = not object_limit(self._spool.limits, len(data))
-                if whole and within and self._spool.append(self._arrival, data):
-                    return Fate.STORED
+                whole = not self._size
                 self._add(data)
                 self._fate = self._settle(data if whole else None)
             return self._fate
