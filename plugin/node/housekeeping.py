@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from plugin.config import Config
 from plugin.node.audit import log
-from plugin.node.clock import Clock
 from plugin.node.folder import sync
 from plugin.node.receive.spool import Spool
 from plugin.node.store import Store
@@ -25,11 +24,10 @@ class Housekeeping:
     config: Config
     store: Store
     spool: Spool
-    clock: Clock
 
     def __post_init__(self) -> None:
         self._folder, self._audit = self.store.folder, self.store.audit
-        self._ran_at = self.store.expiry.last_run_at() or self.clock()
+        self._ran_at = self.store.expiry.last_run_at() or self.store.clock()
         self._held_until = self._expired_at = 0.0
         self._unscrubbed = True  # the last run may have been killed before it got so far
 
@@ -46,7 +44,7 @@ class Housekeeping:
 
     def step(self) -> float:
         self.spool.tidy(JOURNAL_IDLE_S)
-        now, retention = self.clock(), self.config.retention
+        now, retention = self.store.clock(), self.config.retention
         leap_s, self._ran_at = abs(now - self._ran_at), now
         if leap_s > LEAP_S:
             self._held_until = now + min(leap_s, HOLD_S)

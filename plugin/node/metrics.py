@@ -8,7 +8,6 @@ from prometheus_client.registry import Collector
 
 from algorithms.result import Verdict
 from plugin.config import Config
-from plugin.node.clock import Clock
 from plugin.node.receive import Ending, Fate
 from plugin.node.store import Store
 from plugin.node.store.records import Cause, Queue, ScanState
@@ -17,8 +16,8 @@ from plugin.node.store.records import Cause, Queue, ScanState
 class Metrics(Collector):
     """Counters since the start, and the store as it is when `registry` is read."""
 
-    def __init__(self, config: Config, store: Store, clock: Clock) -> None:
-        self._store, self._clock = store, clock
+    def __init__(self, config: Config, store: Store) -> None:
+        self._store = store
         self.registry = CollectorRegistry()
         self.registry.register(self)
         self.associations = self._counter("associations", "Associations, by how they ended", "outcome")
@@ -73,7 +72,7 @@ class Metrics(Collector):
         yield from (scans, heard, up, outbox, age, alert_age)
 
     def _age_s(self, queue: Queue) -> float:
-        return max(0.0, self._clock() - queue.oldest_pending_at) if queue.oldest_pending_at else 0.0
+        return max(0.0, self._store.clock() - queue.oldest_pending_at) if queue.oldest_pending_at else 0.0
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:

@@ -100,16 +100,14 @@ class Node:
             stack.enter_context(DataFolder(config.data_dir).claim())
             self._store = store = stack.enter_context(Store(config, clock))
             self.store = stack.enter_context(Store(config, clock))
-            self.metrics, self._health = Metrics(config, self.store, clock), Health(config, store)
-            self._spool = spool = Spool(config, store, clock, self._wake_planner)
+            self.metrics, self._health = Metrics(config, self.store), Health(config, store)
+            self._spool = spool = Spool(config, store, self._wake_planner)
             stack.callback(spool.close)
-            analysts = [
-                Analyst(Worker(config.analysis, self._analyser)) for _ in range(config.analysis.workers)
-            ]
-            self._planner = Planner(
-                Publisher(config, store, self.metrics, clock, self._wake_outboxes), spool, analysts
-            )
-            self._housekeeping = Housekeeping(config, store, spool, clock)
+            workers = [Worker(config.analysis, self._analyser) for _ in range(config.analysis.workers)]
+            analysts = [Analyst(worker) for worker in workers]
+            publisher = Publisher(config, store, self.metrics, self._wake_outboxes)
+            self._planner = Planner(publisher, spool, analysts)
+            self._housekeeping = Housekeeping(config, store, spool)
             self._housekeeping.sweep()
             keeper = Service("Housekeeping", self._housekeeping.step)
             stack.callback(keeper.stop)
@@ -130,16 +128,11 @@ class Node:
                 )
                 stack.callback(self.web.stop)
             link = page_url(config, self.web.port if self.web else None)
-            self._outboxes = [
-                *(
-                    Outbox(to.name, s, store, self.metrics)
-                    for to, s in zip(config.destinations, senders, strict=True)
-                ),
-                *(
-                    AlertOutbox(to.name, s, store, self.metrics, clock, link)
-                    for to, s in zip(config.alerts, alert_senders, strict=True)
-                ),
-            ]
+            self._outboxes = []
+            for destination, sender in zip(config.destinations, senders, strict=True):
+                self._outboxes.append(Outbox(destination.name, sender, store, self.metrics))
+            for table, alerter in zip(config.alerts, alert_senders, strict=True):
+                self._outboxes.append(AlertOutbox(table.name, alerter, store, self.metrics, link))
             self._services = [keeper, *(part.service for part in (self._planner, *analysts, *self._outboxes))]
             for service in self._services:
                 service.start()

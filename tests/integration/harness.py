@@ -30,7 +30,7 @@ PLANES = {
 }
 LONG_S = 600  # longer than any quiet time or backoff
 
-# A node in this process forks its workers from one that has done the imports, which saves seconds in each test.
+# A node in this process forks its workers from one that has done the imports, which saves seconds a test.
 worker.START_METHOD = "forkserver"
 multiprocessing.set_forkserver_preload(["pytest", "plugin.node.analyse.analyser", quick_analyser.__module__])
 

@@ -10,8 +10,9 @@ import sys
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from multiprocessing.context import SpawnContext
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeAlias
+from typing import TypeAlias, cast
 
 from plugin.config import Analysis
 from plugin.node.analyse.jobs import Glimpse, Job, Outcome, Postponed
@@ -57,7 +58,7 @@ class Worker:
         if self._running and self._running[0].is_alive():
             return self._running[1]
         self.close()
-        context: Any = multiprocessing.get_context(START_METHOD)
+        context = cast(SpawnContext, multiprocessing.get_context(START_METHOD))
         near, far = context.Pipe()
         process = context.Process(target=_serve, args=(far, self._settings, self._analyser), daemon=True)
         with far:

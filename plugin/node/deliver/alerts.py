@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from plugin.node.audit import log
-from plugin.node.clock import Clock
 from plugin.node.deliver.alert_transports import AlertMessage, AlertSender
 from plugin.node.deliver.replies import Disposition
 from plugin.node.metrics import Metrics
@@ -67,7 +66,6 @@ class AlertOutbox:
     sender: AlertSender
     store: Store
     metrics: Metrics
-    clock: Clock
     page_url: str | None
 
     def __post_init__(self) -> None:
@@ -83,7 +81,7 @@ class AlertOutbox:
         if not (due := self._alerts.due(self.name)):
             return POLL_S
         alert_id, notice = due
-        reply = self.sender.send(message_for(alert_id, notice, self.clock(), self.page_url))
+        reply = self.sender.send(message_for(alert_id, notice, self.store.clock(), self.page_url))
         if reply.disposition is Disposition.DELIVERED:
             outcome, attempt = "delivered", Attempt(delivered=True)
         elif reply.disposition is Disposition.REFUSED:  # it must not hold up the next one for ever

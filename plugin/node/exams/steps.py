@@ -90,7 +90,7 @@ def next_step(exam: Exam, now: float, rules: Completion) -> tuple[Step | None, f
     With no step and a time of infinity, the exam needs nothing more.
     """
     steps = [*_alarm_steps(exam, rules), *_filing_steps(exam, rules)]
-    steps += [step for scan in exam.scans for step in _scan_steps(scan, rules)]
+    steps += [step for scan in exam.scans for step in _scan_steps(scan, exam, rules)]
     due = min((step for step in steps if step.at <= now), key=lambda step: step.action, default=None)
     return due, min((step.at for step in steps if step.at > now), default=math.inf)
 
@@ -113,7 +113,7 @@ def replaces(scan_id: int, finding: Finding, earlier: Filed) -> bool:
     return scan_id == earlier.scan_id or same_body_part(finding, earlier.finding)
 
 
-def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
+def _scan_steps(scan: Scan, exam: Exam, rules: Completion) -> Iterator[Step]:
     if (arrivals := scan.arrivals) is None:
         return
     complete_at = arrivals.last_at + quiet_s(arrivals, rules)
@@ -125,7 +125,8 @@ def _scan_steps(scan: Scan, rules: Completion) -> Iterator[Step]:
             yield Step(Action.FOLLOW, scan.id)
         else:
             yield Step(Action.ANALYSE, scan.id, arrivals.last_at + _rest_s(arrivals, rules))
-            yield Step(Action.ANSWER, scan.id, complete_at)
+            if not exam.filed:  # which report a revision replaces depends on its finding
+                yield Step(Action.ANSWER, scan.id, complete_at)
     elif scan.answered and scan.damaged:
         yield Step(Action.REBUILD, scan.id)
     elif scan.answered and scan.written is None:

@@ -48,16 +48,13 @@ class Case:
         """
         store = self._store
         with store.transaction(synced=False):
-            series, self._images = (
-                store.images.series(self.exam_id),
-                store.images.images(self.exam_id, self._images),
-            )
+            series = store.images.series(self.exam_id)
+            self._images = store.images.images(self.exam_id, self._images)
         held = held_scans(series, list(self._images.values()), self._config.localizers)
         uids, self._held = {each.uid for each in series.values()}, {}
         with store.transaction(synced=False):
-            for scan, records in zip(
-                held, match_records(held, store.listing.scans(self.exam_id)), strict=True
-            ):
+            matches = match_records(held, store.listing.scans(self.exam_id))
+            for scan, records in zip(held, matches, strict=True):
                 if records and _is_a_part(scan, records[0], uids):
                     continue
                 scan_id = self._describe(scan, records[0] if records else None)
@@ -79,9 +76,9 @@ class Case:
     def begin(self, step: Step) -> Job:
         """Make the job for the step that `advance` has just returned."""
         held, record, result = self._held[step.scan_id], self._records[step.scan_id], None
-        filed, folder = self._filed(), self._store.folder.results / fresh_name()
+        folder = self._store.folder.results / fresh_name()
         objects = DEFAULT_OBJECTS.union(*map(self._config.objects_for, self._config.destinations))
-        number, finding = len(filed) + 1, record.finding
+        number, replaced = len(self._filed()) + 1, self._replaced_by(record)
         if step.action is Action.EXPORT:
             result = self._current_result(record)
             assert result
@@ -89,8 +86,7 @@ class Case:
         elif step.action is Action.REBUILD:
             result = self._damaged(record)[-1]
             objects, number = frozenset(ObjectKind), result.revision
-            filed = [earlier for earlier in filed if earlier.id < result.id]
-        replaced = [r for r in filed if finding and replaces(record.id, finding, Filed(r.scan_id, r.finding))]
+            replaced = [earlier for earlier in replaced if earlier.id < result.id]
         predecessor = replaced[-1].files.report if replaced else None
         self._begun = held, result
         # The tracker reads a few images at a time, and a few may be all phase images.
@@ -209,10 +205,7 @@ class Case:
         else:
             result = self._current_result(record)
             assert result
-            replaced = [
-                r for r in self._filed() if replaces(record.id, result.finding, Filed(r.scan_id, r.finding))
-            ]
-            served = self._publisher.file(record, result, self._callers(), replaced)
+            served = self._publisher.file(record, result, self._callers(), self._replaced_by(record))
             report = result.files.report.sop_instance_uid
             self._report(record.id, revision=result.revision, report=report, destinations=served)
 
@@ -256,6 +249,13 @@ class Case:
         """In the order of filing."""
         return [result for result in self._results if result.filed]
 
+    def _replaced_by(self, record: ScanRecord) -> list[ResultRecord]:
+        """The filed results whose place a result for this scan's finding takes."""
+        finding = record.finding
+        return [
+            r for r in self._filed() if finding and replaces(record.id, finding, Filed(r.scan_id, r.finding))
+        ]
+
     def _current_result(self, record: ScanRecord) -> ResultRecord | None:
         """The files that were written for a scan's present finding."""
         own = [r for r in self._results if (r.scan_id, r.input_digest) == (record.id, record.input_digest)]
@@ -279,6 +279,5 @@ def _is_a_part(scan: HeldScan, record: ScanRecord, held_uids: set[str]) -> bool:
 
 def _words_for(image: ImageRecord) -> str:
     number, series = image.header.instance_number, image.header.series_number
-    return ("an image" if number is None else f"image {number}") + (
-        "" if series is None else f" of series {series}"
-    )
+    words = "an image" if number is None else f"image {number}"
+    return words if series is None else f"{words} of series {series}"

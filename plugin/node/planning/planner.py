@@ -39,7 +39,7 @@ class _Open:
 class Planner:
     def __init__(self, publisher: Publisher, spool: Spool, analysts: Sequence[Analyst]) -> None:
         self._publisher, self._spool, self._analysts = publisher, spool, analysts
-        self._store, self._clock = publisher.store, publisher.clock
+        self._store, self._clock = publisher.store, publisher.store.clock
         self._open: dict[int, _Open] = {}
         self._news: deque[tuple[_Open, Job, Outcome | Glimpse]] = deque()
         self._started_at = self._now = self._clock()

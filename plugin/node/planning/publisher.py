@@ -9,7 +9,6 @@ from dicom_io.writing.wording import POSITION_WORDS
 from plugin.config import Config, Destination, Event
 from plugin.node.analyse.jobs import PLAIN_REPORT, REPORT
 from plugin.node.audit import log
-from plugin.node.clock import Clock
 from plugin.node.exams.findings import Finding
 from plugin.node.metrics import Metrics
 from plugin.node.store import Store
@@ -23,7 +22,6 @@ class Publisher:
     config: Config
     store: Store
     metrics: Metrics
-    clock: Clock
     queued: Callable[[], None]  #: called when there is something to send
 
     def file(
@@ -39,7 +37,7 @@ class Publisher:
             self.store.ledger.record_filed(result.id)
             self.store.deliveries.add(result.id, routes, [earlier.id for earlier in replaced])
         self.queued()
-        self.metrics.latency.observe(max(0.0, self.clock() - scan.received_at))
+        self.metrics.latency.observe(max(0.0, self.store.clock() - scan.received_at))
         self.metrics.verdicts.labels(scan.scanner, result.finding.verdict).inc()
         return list(dict.fromkeys(route.destination for route in routes))
 

@@ -19,7 +19,6 @@ from typing import BinaryIO
 from dicom_io.reading import ImageHeader, UnreadableError, read_object
 from plugin.config import Config, Limits
 from plugin.node.audit import log
-from plugin.node.clock import Clock
 from plugin.node.folder import fresh_name, private, sync
 from plugin.node.receive.admission import Admission, Received, admit, object_limit
 from plugin.node.receive.files import caller_and_size, data_set_start, file_header, is_whole, name_for
@@ -43,9 +42,9 @@ def has_room(folder: Path, limits: Limits, size: int = 0) -> bool:
 
 
 class Spool:
-    def __init__(self, config: Config, store: Store, clock: Clock, arrived: Callable[[], None]) -> None:
+    def __init__(self, config: Config, store: Store, arrived: Callable[[], None]) -> None:
         self.folder, self.limits = store.folder.spool, config.limits
-        self._config, self._store, self._clock, self._arrived = config, store, clock, arrived
+        self._config, self._store, self._clock, self._arrived = config, store, store.clock, arrived
         self._journal = Journal(self.folder / "journal")
         self._appending, self._indexing = threading.Lock(), threading.RLock()  # the second is taken first
         self._likenesses: dict[Arrival, Likeness] = {}

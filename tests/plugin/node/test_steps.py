@@ -50,6 +50,7 @@ STEPS = {
     "a burst rests briefly": (Exam([new()]), 0.05, None, 0.1),
     "and is then analysed": (Exam([new()]), 0.1, (A.ANALYSE, 1), 2),
     "after a backlog it is written in the same job": (Exam([new()]), 2, (A.ANSWER, 1), NEVER),
+    "unless it may be a revision": (Exam([new()], [Filed(1, RIGHT)]), 2, (A.ANALYSE, 1), NEVER),
     "a slow sender's image is analysed within the second": (Exam([new(TRICKLE)]), 0, None, 0.4),
     "an alarm waits for no quiet": (Exam([done(WRONG)]), 0.2, (A.RAISE_ALARM, 1), 0.4),
     "nor for the scan's outcome": (Exam([new(MOVING, finding=WRONG)]), 0, (A.RAISE_ALARM, 1), NEVER),
