@@ -23,7 +23,7 @@ from dicom_io.writing.pictures.canvas import (
     Colour,
     Drawing,
     Style,
-)  # fmt: skip
+)
 from dicom_io.writing.pictures.page import HEADING, MARGIN, SMALL, STRIP_HEIGHT
 from dicom_io.writing.pictures.plot import LEFT, TITLE_HEIGHT, BodyAxis, Series
 
