@@ -57,5 +57,6 @@ class Calibration:
 
 
 QUESTIONS = ("person", "arm", "part", "entry", "posture")
-#: Believes nothing. It is stored with new weights until they have been calibrated.
-UNCALIBRATED = Calibration(*(Question((), 0.0) for _ in QUESTIONS), uncertainty_ratio=1.0)
+_UNASKED = Question((), 0.0)
+#: Stands in while new weights are being calibrated. It can judge nothing.
+UNCALIBRATED = Calibration(_UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, uncertainty_ratio=1.0)
