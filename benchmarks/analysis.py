@@ -1,6 +1,6 @@
-"""`scoutmark locate` and the Python call on small and large scans, beside pydicom reading and decoding them.
+"""`locate`, the Python call and the node on small and large scans, beside pydicom reading and decoding them.
 
-    python benchmarks/analysis.py [--rounds N] [--keep DIR]
+    python -m benchmarks.analysis [--rounds N] [--keep DIR]
 
 The patient is simulated, and enlarged for the large scans. Times are processor seconds unless named.
 """
@@ -23,7 +23,10 @@ import scoutmark
 from algorithms.geometry import Slice
 from algorithms.simulation.patient import simulated_scan
 from dicom_io.simulated import mr_datasets, save_datasets
+from plugin.config import Config, Listen
+from plugin.node.node import Node
 from plugin.workers import usable_cores
+from tests.integration.tools import tool, wait_until
 
 MANY_SCANS = 60
 PYDICOM = """
@@ -110,16 +113,30 @@ def python_call_s(folder: Path, rounds: int) -> float:
     return median(seconds[1:])
 
 
-def measure(root: Path, out: Path, rounds: int) -> None:
-    print("| Scan | pydicom | `locate --json` | Times pydicom | Peak MB | With `--out` | Python call, warm |")
-    print("|---|---|---|---|---|---|---|")
+def node_s(node: Node, folder: Path) -> float:
+    """By the clock, from the last image that dcmtk sends to the written result, with the quiet time."""
+    listing = node.store.listing
+    known = len(listing.exams())
+    command = [tool("storescu"), "-aec", "SCOUTMARK", "+sd", "127.0.0.1", str(node.port), str(folder)]
+    subprocess.run(command, env=os.environ | {"TCP_NODELAY": "1"}, check=True)
+    start = time.perf_counter()
+    wait_until(lambda: len(listing.exams()) > known and listing.recent_scans()[0].folder, "the result", 300)
+    return time.perf_counter() - start
+
+
+def measure(root: Path, out: Path, node: Node, rounds: int) -> None:
+    print(
+        "| Scan | pydicom | `locate --json` | Ratio | Peak MB | `--out` | Python, warm | Node, by the clock |"
+    )
+    print("|---" * 8 + "|")
     for name, folder in make_scans(root).items():
         peer, own = (run(script, folder, rounds=rounds) for script in (PYDICOM, LOCATE))
         written = run(LOCATE, folder, "--out", out, rounds=1)
         ratio = own.processor_s / peer.processor_s
         print(
-            f"| {name} | {peer.processor_s:.2f} | {own.processor_s:.2f} | {ratio:.1f} "
-            f"| {own.peak_mb:.0f} | {written.processor_s:.2f} | {python_call_s(folder, rounds):.2f} |"
+            f"| {name} | {peer.processor_s:.2f} | {own.processor_s:.2f} | {ratio:.1f} | {own.peak_mb:.0f} "
+            f"| {written.processor_s:.2f} | {python_call_s(folder, rounds):.2f} | "
+            f"{node_s(node, folder):.1f} |"
         )
     one, every = (run(LOCATE, root / "many", "--jobs", jobs, rounds=1) for jobs in (1, usable_cores()))
     print(
@@ -134,7 +151,9 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="make the scans here, or use those that are")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        measure(arguments.keep or Path(scratch), Path(scratch, "out"), arguments.rounds)
+        config = Config(data_dir=Path(scratch, "data"), listen=Listen(port=0))
+        with Node(config) as node:
+            measure(arguments.keep or Path(scratch), Path(scratch, "out"), node, arguments.rounds)
 
 
 if __name__ == "__main__":
