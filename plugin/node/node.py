@@ -117,9 +117,9 @@ class Node:
             stack.callback(self._listener.stop)
             self.port = self._listener.port
             if config.web:
-                from plugin import web  # a node without a page needs none of its libraries
+                from plugin.web.server import start  # a node without a page needs none of its libraries
 
-                self.web = web.start(
+                self.web = start(
                     config,
                     self.store,
                     problems=self.problems,

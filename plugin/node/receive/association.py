@@ -1,12 +1,13 @@
 """One connection from a sender, from its association request to its end."""
 
 import asyncio
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 from dicom_io.reading import MR_IMAGE_CLASSES
 from plugin.node.receive import protocol
-from plugin.node.receive.intake import Arrival, Ending, Fate, Incoming, Receive, Refusal
+from plugin.node.receive.intake import Arrival, Ending, Fate, Incoming, Quick, Receive, Refusal
 from plugin.node.receive.negotiation import VERIFICATION, Proposal
 from plugin.node.receive.protocol import Command, Fragment, ProtocolError, Status
 from plugin.node.sockets import acknowledge_at_once
@@ -19,26 +20,43 @@ class Channel:
     """PDUs over a stream. Each must be through within a time limit, so that trickling holds no place."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+        self._reader, self._writer, self._loop = reader, writer, asyncio.get_running_loop()
         self._socket = writer.get_extra_info("socket")
+        # One timer watches over many reads, since making one for each would cost as much as the read.
+        self._deadline = math.inf
+        self._timer: asyncio.TimerHandle | None = None
 
     async def read(self, within_s: float, max_bytes: int = protocol.MAX_PDU_BYTES) -> tuple[int, bytes]:
-        async with asyncio.timeout(within_s):
-            kind, length = protocol.PDU_HEADER.unpack(
-                await self._reader.readexactly(protocol.PDU_HEADER.size)
-            )
-            if not protocol.ASSOCIATE_RQ <= kind <= protocol.ABORT:
-                raise ProtocolError("not DICOM (does the sender use TLS?)")
-            if length > max_bytes:
-                raise ProtocolError(f"PDU of {length} bytes, over the limit of {max_bytes}")
-            self._acknowledge_at_once()
-            return kind, await self._reader.readexactly(length)
+        """`within_s` must not shrink from one call to the next."""
+        self._deadline = self._loop.time() + within_s
+        self._timer = self._timer or self._loop.call_at(self._deadline, self._watch)
+        kind, length = protocol.PDU_HEADER.unpack(await self._reader.readexactly(protocol.PDU_HEADER.size))
+        if not protocol.ASSOCIATE_RQ <= kind <= protocol.ABORT:
+            raise ProtocolError("not DICOM (does the sender use TLS?)")
+        if length > max_bytes:
+            raise ProtocolError(f"PDU of {length} bytes, over the limit of {max_bytes}")
+        self._acknowledge_at_once()
+        body = await self._reader.readexactly(length)
+        self._deadline = math.inf
+        return kind, body
 
     async def write(self, pdus: bytes, within_s: float) -> None:
         self._writer.write(pdus)
         self._acknowledge_at_once()
-        async with asyncio.timeout(within_s):
-            await self._writer.drain()
+        if self._writer.transport.get_write_buffer_size():
+            async with asyncio.timeout(within_s):
+                await self._writer.drain()
+
+    def stop_watching(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _watch(self) -> None:
+        self._timer = None
+        if self._deadline <= self._loop.time():
+            self._reader.set_exception(TimeoutError())
+        elif self._deadline < math.inf:
+            self._timer = self._loop.call_at(self._deadline, self._watch)
 
     def _acknowledge_at_once(self) -> None:
         if not self._writer.is_closing():
@@ -57,7 +75,7 @@ class _Message:
 
 
 class Association:
-    """Answers C-ECHO and C-STORE. Disk work runs in the event loop's pool of threads."""
+    """Answers C-ECHO and C-STORE. All but the quickest disk work runs in the loop's pool of threads."""
 
     def __init__(self, channel: Channel, proposal: Proposal, receive: Receive, idle_s: float) -> None:
         self._channel, self._proposal, self._receive = channel, proposal, receive
@@ -142,7 +160,9 @@ class Association:
         message.buffer.clear()
         try:
             if fragment.is_last:
-                message.fate = await asyncio.to_thread(message.incoming.finish, data)
+                incoming = message.incoming
+                fate = incoming.finish_at_once(data) if isinstance(incoming, Quick) else None
+                message.fate = fate or await asyncio.to_thread(incoming.finish, data)
             else:
                 await asyncio.to_thread(message.incoming.write, data)
         except Refusal as refusal:

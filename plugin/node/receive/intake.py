@@ -1,5 +1,6 @@
 """What the acceptor asks of whoever keeps the images, and what it tells of each association."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -46,6 +47,14 @@ class Incoming(Protocol):
 
     def abandon(self) -> None:
         """Drop the object unless it is finished. This may come while another method is under way."""
+
+
+class Quick(ABC):
+    """An `Incoming` that can often finish in less time than it takes to change threads."""
+
+    @abstractmethod
+    def finish_at_once(self, data: bytes) -> Fate | None:
+        """In the acceptor's thread, do as `finish` if one short write is enough. Otherwise return None."""
 
 
 #: Called in the acceptor's thread, so it must not wait for the disk.

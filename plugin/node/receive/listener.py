@@ -148,6 +148,7 @@ class Listener:
             log.exception("An association ended on a fault in the node")
         finally:
             self._associations.pop(task, None)
+            channel.stop_watching()
         if ending in (Ending.FAILED, Ending.TIMED_OUT, Ending.STOPPED) and not writer.is_closing():
             with contextlib.suppress(OSError):
                 writer.write(protocol.ABORT_PDU)

@@ -22,7 +22,7 @@ from plugin.node.audit import log
 from plugin.node.folder import fresh_name, private, sync
 from plugin.node.receive.admission import Admission, Received, admit, object_limit
 from plugin.node.receive.files import caller_and_size, data_set_start, file_header, is_whole, name_for
-from plugin.node.receive.intake import Arrival, Fate, Incoming, Refusal
+from plugin.node.receive.intake import Arrival, Fate, Incoming, Quick, Refusal
 from plugin.node.receive.journal import Entry, Journal
 from plugin.node.receive.likeness import Likeness
 from plugin.node.receive.protocol import Status
@@ -199,7 +199,7 @@ class Spool:
         self._unsynced.clear()
 
 
-class _Incoming:
+class _Incoming(Quick):
     """One MR object on its way to disk."""
 
     def __init__(self, spool: Spool, arrival: Arrival) -> None:
@@ -223,8 +223,6 @@ class _Incoming:
             return Fate.STORED if self._spool.append(self._arrival, data) else None
 
     def finish(self, data: bytes) -> Fate:
-        if fate := self.finish_at_once(data):
-            return fate
         with self._refusing(data):
             if self._fate is None:
                 whole = not self._size

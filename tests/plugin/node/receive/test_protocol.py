@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from io import BytesIO
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -71,7 +72,8 @@ class Replay(Channel):
     """Reads given bytes, and keeps what is written."""
 
     def __init__(self, data):
-        self._reader, self.written = asyncio.StreamReader(), []
+        super().__init__(asyncio.StreamReader(), Mock())
+        self.written = []
         self._reader.feed_data(data)
         self._reader.feed_eof()
 
