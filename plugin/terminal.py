@@ -47,7 +47,7 @@ def _notes(result: Result) -> tuple[str, ...]:
     if body := result.body:
         notes += [*(f"{name}: {value}" for name, value in body_words(body)), *body.cautions, ADVICE]
     elif result.no_body_reason:
-        notes.append(f"No body model: {result.no_body_reason}")
+        notes.append(result.no_body_reason)
     return tuple(filter(None, notes))
 
 

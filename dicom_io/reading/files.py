@@ -20,6 +20,7 @@ _MASKS = ("body-mask.nii.gz", "lung-mask.nii.gz")
 class Found:
     path: Path
     expected: bool  #: named by the user or a DICOMDIR, or called like a DICOM file: it must be readable
+    top: Path | None = None  #: the folder that the user named, if it was found there
 
     @property
     def is_volume(self) -> bool:
@@ -62,7 +63,7 @@ def _walk(top: Path, seen: set[str]) -> Iterator[Found]:
             # macOS leaves a "._" companion beside each file that it copies.
             expected = entry.name.lower().endswith((".dcm", ".ima")) and not entry.name.startswith("._")
             if os.path.isfile(entry) or (expected and not os.path.exists(entry)):
-                yield Found(Path(entry), expected)
+                yield Found(Path(entry), expected, top)
 
 
 def _referenced(path: Path) -> list[Path]:

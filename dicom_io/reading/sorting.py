@@ -52,7 +52,8 @@ def sort_files(identified: Iterable[DicomObject | Found | Unread]) -> Sorting:
     unread = [file for file in files if isinstance(file, Unread)]
     skipped = Counter(file.cause for file in unread if not file.refused)
     volumes = [file for file in files if isinstance(file, Found)]
-    wanted = [volume.path for volume in volumes if volume.expected or not objects]
+    with_dicom = {top for each in objects if isinstance(each.source, Path) for top in each.source.parents}
+    wanted = [volume.path for volume in volumes if volume.top not in with_dicom]
     skipped[_BESIDE_DICOM] = len(volumes) - len(wanted)
     groups = [[objects[index] for index in scan] for scan in group_scans([each.header for each in objects])]
     strangers, companions = _sort_others(objects)

@@ -184,7 +184,11 @@ def test_volume_files_in_a_folder_give_way_to_dicom(tmp_path):
     [line] = lines(tmp_path, "--position", "FFS", "--out", tmp_path / "out")
     assert (line["files"], line["position"]["mismatch"]) == ([str(volume)], True)
     assert {"result.json", "summary.png"} <= {path.name for path in (tmp_path / "out/a").iterdir()}
-    save_datasets(classic(), tmp_path)
+    save_datasets(classic(), tmp_path / "dicom")
+    (tmp_path / "more").mkdir()
+    (copy := tmp_path / "more/b.nii.gz").write_bytes(volume.read_bytes())
+    assert len(lines(tmp_path / "dicom", copy.parent)) == 2
+    copy.unlink()
     assert (len(lines(tmp_path)), len(lines(tmp_path, volume))) == (1, 2)
     assert "Skipped 1 file: it is a volume file" in locate(tmp_path).stderr
 
