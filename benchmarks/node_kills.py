@@ -124,7 +124,11 @@ def kills(folder, count):
         orders.send("kill")
         assert orders.recv() == -signal.SIGKILL, "a node ended by itself"
 
-    with webhook() as (alerts_text, hooks), ThreadPoolExecutor(SENDERS + 1) as pool:
+    with (
+        patch("socketserver.BaseServer.handle_error"),  # a node that is killed breaks off its request
+        webhook() as (alerts_text, hooks),
+        ThreadPoolExecutor(SENDERS + 1) as pool,
+    ):
         config = load_config(
             Served(folder, destination_text(pacs_port) + alerts_text + COMPLETION, port).config
         )
