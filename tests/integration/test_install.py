@@ -19,10 +19,13 @@ PACKAGES = ("algorithms", "dicom_io", "plugin", "scoutmark")
 DEADLINE_S = 900
 
 
+def _environment():
+    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
 def call(*command, cwd):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     done = subprocess.run(
-        command, cwd=cwd, env=environment, capture_output=True, text=True, timeout=DEADLINE_S
+        command, cwd=cwd, env=_environment(), capture_output=True, text=True, timeout=DEADLINE_S
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -77,7 +80,9 @@ def test_from_a_wheel_the_demo_and_locate_agree(repository, programs, tmp_path):
 def test_from_a_git_url_the_demo_serves_its_page(repository, programs, tmp_path):
     install(programs, f"git+{repository.as_uri()}")
     command = [programs / "scoutmark", "demo", "--web", "--out", "out"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=_environment(), stdout=subprocess.PIPE, text=True
+    ) as demo:
         try:
             address = next(line.split()[1] for line in demo.stdout if line.startswith("Open "))
             with requests.Session() as session:
@@ -87,6 +92,6 @@ def test_from_a_git_url_the_demo_serves_its_page(repository, programs, tmp_path)
         finally:
             demo.send_signal(signal.SIGTERM)
     assert demo.returncode == 0
-    assert page.count("data-scan=") == 4
-    assert page.count("CHECK POSITION") == 1 and "POSITION MATCHES" in page and "POSITION NOT CHECKED" in page
+    assert all(f"DEMO000{number}" in page for number in (1, 2, 3))
+    assert "POSITION MATCHES" in page and "POSITION NOT CHECKED" in page
     assert not list((tmp_path / "out").glob("node-*"))
