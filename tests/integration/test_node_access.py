@@ -254,7 +254,7 @@ def test_2000_associations_of_one_image_leave_everything_flat(served):
     before, [image] = usage(served.process.pid), images(1)
     image.SOPInstanceUID = "2.25.100000"
     data = encode(image, False, True)
-    for number in range(2000):
+    for number in 10 * list(range(200)):  # an open exam holds a header of 5 kB for each distinct image
         with RawSender(served.port) as sender:
             assert sender.store(data.replace(b"2.25.100000", b"2.25.1%05d" % number)).Status == 0
             sender.release()
