@@ -107,13 +107,13 @@ def size(folder, repeats):
         return *seconds, bench.cpu_s() - cpu_s
 
     with warm_bench(folder) as bench:
-        runs = [(measure(SLICES), measure(10 * SLICES)) for _ in range(repeats)]
+        runs = [(measure(SLICES), measure(5 * SLICES)) for _ in range(repeats)]
     usual, large = (
         [median(values) for values in zip(*each, strict=True)] for each in zip(*runs, strict=True)
     )
     pairs = list(zip(("receiving", "first image to result", "processor time"), usual, large, strict=True))
     text = "; ".join(f"{name} {b / a:.1f} times ({a:.1f} s, {b:.1f} s)" for name, a, b in pairs)
-    yield "A series ten times the usual size", text
+    yield "A series five times the usual size", text
 
 
 def load(folder, count):
