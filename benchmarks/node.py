@@ -45,7 +45,6 @@ def _race(folder, bench, repeats, environment):
     return f"{ratio:.2f} of Orthanc's time ({medians}; median of {repeats})"
 
 
-
 def receiving(folder, repeats):
     with warm_bench(folder) as bench:
         # The peers get the switch as well, or they would wait on their own side.
