@@ -40,9 +40,13 @@ class Calibration:
     arm: Question  #: an arm shows alone
     part: Question  #: the fit names the right part of the body
     entry: Question  #: the head lies towards +z
-    posture: Question  #: the back lies one way rather than another
+    posture: Question  #: the back lies one way rather than another, as the trunk shows
+    limb_posture: Question  #: the same as a head or leg shows, which is less sure
     uncertainty_ratio: float  #: widens the landmarks' intervals until they hold 95 % of the errors
     fine_pixels: bool = True  #: the network has learnt to read small fields at finer pixels too
+
+    def back(self, shows_trunk: bool) -> Question:
+        return self.posture if shows_trunk else self.limb_posture
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -56,7 +60,7 @@ class Calibration:
         return cls(**values)
 
 
-QUESTIONS = ("person", "arm", "part", "entry", "posture")
+QUESTIONS = ("person", "arm", "part", "entry", "posture", "limb_posture")
 _UNASKED = Question((), 0.0)
 #: Stands in while new weights are being calibrated. It can judge nothing.
-UNCALIBRATED = Calibration(_UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, uncertainty_ratio=1.0)
+UNCALIBRATED = Calibration(_UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, uncertainty_ratio=1.0)

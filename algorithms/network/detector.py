@@ -73,7 +73,9 @@ def weigh(
         for fit in (signs.fits[headward] for headward in directions if placed)
     )
     headward = judge_headward(vote, calibration.entry)
-    return Detection(leaning, headward, judge_not_backward(signs, calibration.posture), placings, seen)
+    return Detection(
+        leaning, headward, judge_not_backward(signs, calibration.back(signs.shows_trunk)), placings, seen
+    )
 
 
 def seen_stretches(evidence: Sequence[Evidence]) -> tuple[tuple[float, float], ...]:

@@ -18,10 +18,13 @@ from algorithms.network.standard_body import BINS_MM, DEPTHS_MM
 SURE_LOGIT = 12.0  # no single view is believed beyond this
 FULL_VIEW_MM = 100.0  # a view that shows less of the body's length counts for less
 TELLING_LOGIT = 1.5  # a view that favours neither answer by this much does not thin out the others
+KNOWN_PERSON_LOGIT = 6.0  # ordinary scans of a person reach this
 NEARBY_MM = 170.0  # about a region's length: a row that errs by less still names a part in view, or the next
 #: Depths between which the body cannot roll on its own: from the shoulders to the hips.
 TRUNK_MM = (DEPTHS_MM["lung_apex"] - 25, DEPTHS_MM["hip"] + 60)
 MIN_TRUNK_VIEWS = 0.75
+#: In one plane along the body, a quarter turn rests only on telling a coronal view from a sagittal one.
+ONE_PLANE_QUARTER_TURN = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,24 +53,31 @@ def read_signs(evidence: Sequence[Evidence]) -> Signs:
     person = _presence([view.person for view in evidence], by_size, familiar)
     arm = _presence([view.arm for view in evidence], by_size, 1 - familiar)
 
+    # How far the images are like those that the network knows: by their depths, and as a person.
+    trust = np.array([familiar, familiar * np.tanh(max(person[1], 0) / KNOWN_PERSON_LOGIT)])
     weights *= [expit(view.person.mean()) for view in evidence]
     lengthwise = weights * [not view.axial for view in evidence]
-    order = fits[1].score - fits[-1].score
-    looks = _direction([view.upright for view in evidence], lengthwise, familiar)
-    entry = np.append(looks, np.array([1, familiar]) * 4 * np.arcsinh(order / 4))
+    looks = _direction([view.upright for view in evidence], lengthwise, trust)
+    # The order of the depths is new evidence only across views, or where a view's mirror images agree on it.
+    order = 4 * np.arcsinh((fits[1].score - fits[-1].score) / 4)
+    support = np.tanh([weights.sum() / 4, max(0.0, np.sign(order) * looks[1]) / 2])
+    entry = np.append(looks, order * np.append(trust, trust[1] * support))
 
     on_trunk = weights * np.minimum(1, 2 * np.array([_trunk_share(view) for view in evidence]))
     shows_trunk = bool(on_trunk.sum() >= MIN_TRUNK_VIEWS * min(1, weights.sum()))
     posture = np.zeros((len(BACKS), len(BACKS), len(looks)))
     for one, other in zip(*np.triu_indices(len(BACKS), 1), strict=True):
         logits = [view.back[:, one] - view.back[:, other] for view in evidence]
-        posture[one, other] = _direction(logits, on_trunk if shows_trunk else weights, familiar)
+        posture[one, other] = _direction(logits, on_trunk if shows_trunk else weights, trust)
         posture[other, one] = -posture[one, other]
+    planes = {"axial" if view.axial else np.abs(view.across).argmax() for view in evidence}
+    if len(planes) == 1 and "axial" not in planes:
+        posture[np.add.outer(range(4), range(4)) % 2 == 1] *= ONE_PLANE_QUARTER_TURN
     part = _part(rows, best, familiar, float(weights.sum()))
     return Signs(person, arm, part, entry, posture, shows_trunk, rows, fits)
 
 
-def _direction(logits: Sequence[Floats], weights: Floats, familiar: float) -> Floats:
+def _direction(logits: Sequence[Floats], weights: Floats, trust: Floats) -> Floats:
     """From each view's logits, one for each mirror image: their mean, and sums that grow with the views."""
     mean = np.clip([values.mean() for values in logits], -SURE_LOGIT, SURE_LOGIT)
     steady = np.sign(mean) * np.maximum(np.abs(mean) - 1.5 * np.array([v.std() for v in logits]), 0)
@@ -75,18 +85,18 @@ def _direction(logits: Sequence[Floats], weights: Floats, familiar: float) -> Fl
     unanimity = abs(weights @ mean) / (weights @ np.abs(mean) + 1e-9)
     means = np.array([weights @ mean, weights @ steady]) / telling
     # Neighbouring slices err alike, so their number counts only with its logarithm.
-    return np.append(means, means[1] * np.array([np.log(telling) * unanimity**2, familiar]))
+    return np.append(means, means[1] * np.append(np.log(telling) * unanimity**2, trust))
 
 
 def _presence(logits: Sequence[Floats], weights: Floats, familiar: float) -> Floats:
-    mean, steady, *_ = _direction(logits, weights / max(weights.sum(), 1), familiar)
+    mean, steady, *_ = _direction(logits, weights / max(weights.sum(), 1), np.empty(0))
     return np.array([mean, steady, np.log1p(weights.sum()) * np.tanh(mean / 3), 4 * familiar, 1])
 
 
 def _part(rows: Rows, fit: Fit, familiar: float, views: float) -> Floats:
     nearby = np.average(fit.agreement(rows, NEARBY_MM), weights=rows.weight)
     odds = logit(np.clip([nearby, familiar], 0.002, 0.998))
-    return np.array([*odds, np.log1p(views) * np.tanh(odds[0]), 1])
+    return np.array([*odds, np.log1p(views) * np.tanh(odds[0]), np.log(max(views, 1)) * odds[0], 1])
 
 
 def _agreement(rows: Rows, fit: Fit) -> float:

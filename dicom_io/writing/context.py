@@ -79,7 +79,7 @@ class OutputContext:
         header = dataset(
             **equipment,
             ContributingEquipmentSequence=[dataset(**equipment, PurposeOfReferenceCodeSequence=[purpose])],
-            StudyInstanceUID=self.scan.origin.study_instance_uid,
+            StudyInstanceUID=self.scan.origin.study_instance_uid or "",
             SeriesNumber=series_number,
             SeriesDescription=self.statement.headline[: _LONG_STRING - len(ending)] + ending,
         )

@@ -14,7 +14,7 @@ from plugin.localizers.answers import Sign, Skip
 THICKNESS_PER_PIXEL = 4.0  # a slice is coarse through its plane when this much thicker than a coarse pixel
 PROJECTION_MM = 30.0  # thicker images are slabs and projections of ducts or vessels
 QUICK_PIXEL_MM, QUICK_THICKNESS_MM = 1.05, 5.0  # a scan of a few seconds reaches one or the other
-MAX_IMAGES = 2000  # a whole-body survey in four contrasts has about 1,200
+MAX_IMAGES = 4000  # a whole body in slices of 0.5 mm has fewer, and a survey in four contrasts about 1,200
 MAX_REPEATS = 2.5  # of each place in one contrast; a localizer may hold a place twice
 MAX_SLICES_PER_PLANE = 20  # of a localizer that only its planes tell of
 MIN_STACK = 10  # slices; no diagnostic series has fewer

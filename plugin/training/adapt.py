@@ -12,7 +12,7 @@ import torch
 from algorithms.anatomy import NETWORK_FILE, SHIPPED_MODELS
 from algorithms.network.calibration import Calibration
 from algorithms.network.runtime import Network
-from plugin.training.calibrate import Seen, see, with_thresholds, wrong_votes
+from plugin.training.calibrate import Seen, doubt, see, with_thresholds
 from plugin.training.comparison import comparison_lines, count_answers, what_is_worse
 from plugin.training.network import weights
 from plugin.training.network.distilling import Distilling
@@ -86,7 +86,7 @@ def _first_look(site: Site, shipped: Network, seed: int, report: Report) -> _Fir
         found.seen.append(seen)
         if (
             not _is_aside(trial)
-            and _doubt(seen, calibration) <= 1
+            and doubt(seen, calibration) <= 1
             and (planes := sheets_of(trial.slices, rng))
         ):
             # The part that the shipped network sees serves as a label, so that rare ones count for more.
@@ -96,7 +96,7 @@ def _first_look(site: Site, shipped: Network, seed: int, report: Report) -> _Fir
 
 
 def _check_enough(seen: Sequence[Seen], calibration: Calibration, folder: Path) -> None:
-    trusted = [one.trial for one in seen if _doubt(one, calibration) <= 1]
+    trusted = [one.trial for one in seen if doubt(one, calibration) <= 1]
     if len(seen) - len(trusted) > MAX_SUSPECT_SHARE * len(seen):
         raise ValueError(
             f"No model was written: the images contradict the typed position in "
@@ -134,15 +134,9 @@ def _is_aside(trial: Trial) -> bool:
     return int(trial.truth.subject) % ASIDE_EVERY == ASIDE_EVERY - 1
 
 
-def _doubt(seen: Seen, calibration: Calibration) -> float:
-    """The strongest vote against the typed position, as a share of what is needed to state a direction."""
-    questions = {"entry": calibration.entry, "posture": calibration.posture}
-    return max(vote / q.to_state for name, q in questions.items() for vote in wrong_votes(name, seen, q))
-
-
 def _is_suspect(before: Seen, after: Seen, calibration: Calibration) -> bool:
     """A doubt of the new network alone is no suspicion: it counts against that network."""
-    old, new = _doubt(before, calibration), _doubt(after, calibration)
+    old, new = doubt(before, calibration), doubt(after, calibration)
     return old > 1 or (old > 0 and new > 1)
 
 

@@ -59,6 +59,14 @@ def wrong_votes(name: str, seen: Seen, question: Question) -> list[float]:
     return [float(question.vote(signs)) for signs, right in _examples(name, seen) if not right]
 
 
+def doubt(seen: Seen, calibration: Calibration) -> float:
+    """The strongest vote for a wrong direction of head or back, as a share of what it takes to state one."""
+    questions = {name: getattr(calibration, name) for name in ("entry", "posture", "limb_posture")}
+    return float(
+        max(vote / q.to_state for name, q in questions.items() for vote in wrong_votes(name, seen, q))
+    )
+
+
 def is_person(seen: Seen, calibration: Calibration) -> bool:
     return bool(calibration.person.vote(seen.signs.person) > calibration.person.to_state)
 
@@ -72,9 +80,10 @@ def _examples(name: str, seen: Seen) -> list[tuple[Floats, bool]]:
         return []
     if name == "entry":
         return [(-signs.entry, False)]
-    if name == "posture":
-        rolled = () if signs.shows_trunk else (1, 3)  # a head or leg may truly have
-        return [(signs.posture[other, 0], False) for other in (1, 2, 3) if other not in rolled]
+    if name in ("posture", "limb_posture"):
+        others = (1, 2, 3) if signs.shows_trunk else (2,)  # a head or leg may truly have rolled
+        asked = signs.shows_trunk == (name == "posture")
+        return [(signs.posture[other, 0], False) for other in others if asked]
     if not truth.levels_mm:
         return []
     rows, fit = signs.rows, max(signs.fits.values(), key=lambda fit: fit.score)

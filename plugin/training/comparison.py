@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from algorithms.network.calibration import Calibration
 from algorithms.network.detector import Detection, weigh
 from algorithms.network.evidence import BACKS
-from plugin.training.calibrate import Seen, is_person, wrong_votes
+from plugin.training.calibrate import Seen, doubt, is_person
 
 ENTRY, POSTURE = "Head or feet first confirmed", "Posture confirmed"
 ENTRY_CAUGHT, POSTURE_CAUGHT = "A wrong entry would be caught", "A wrong posture would be caught"
@@ -19,14 +19,11 @@ _KEPT_SHARE = 0.95  # of the simulated answers: any change of weights moves a fe
 
 def count_answers(site: Sequence[Seen], simulated: Sequence[Seen], calibration: Calibration) -> Counter[str]:
     counts = Counter[str]()
-    questions = {"entry": calibration.entry, "posture": calibration.posture}
     for one in (one for one in site if is_person(one, calibration)):
-        counts[WRONG] += any(
-            v > q.to_state for name, q in questions.items() for v in wrong_votes(name, one, q)
-        )
+        counts[WRONG] += doubt(one, calibration) > 1
         counts[ENTRY_CAUGHT] += bool(calibration.entry.vote(one.signs.entry) > calibration.entry.to_alarm)
-        turned_over = calibration.posture.vote(one.signs.posture)[0, 2]
-        counts[POSTURE_CAUGHT] += bool(turned_over > calibration.posture.to_alarm)
+        back = calibration.back(one.signs.shows_trunk)
+        counts[POSTURE_CAUGHT] += bool(back.vote(one.signs.posture)[0, 2] > back.to_alarm)
         if isinstance(found := weigh(one.evidence, calibration, vouched=False), Detection):
             counts[ENTRY] += found.headward == 1
             counts[POSTURE] += found.not_backward == BACKS[1:]

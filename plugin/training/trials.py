@@ -14,14 +14,17 @@ from algorithms.simulation.arm import simulate_arm
 from algorithms.simulation.figure import random_build, simulate_figure
 from algorithms.simulation.objects import simulate_fruit, simulate_test_object
 from plugin.training import cases
-from plugin.training.bodies import read_bodies
+from plugin.training.bodies import read_bodies, read_entries, read_volume
+from plugin.training.network.codes import MR_SIGNAL, RAMP
 from plugin.training.network.imaging import random_contrast
 from plugin.training.network.labelled import Labelled
+from plugin.training.network.sources import FRAGMENT_LEVELS
 from plugin.training.network.volumes import Source, real_source, simulated_source
-from plugin.training.split import CALIBRATION_SUBJECTS, is_trained_on, threshold_subjects
+from plugin.training.split import CALIBRATION_SUBJECTS, HELD_OUT_SUBJECTS, is_trained_on, threshold_subjects
 
 REAL_LABEL_MM = 10.0  # how far a level of a real case may be off
 _AXES = {"sagittal": (1, 2, 0), "coronal": (0, 2, 1), "axial": (0, 1, 2)}  # across, down and through
+_CLOSE_UP_MM = (150, 230)  # as for one joint
 _PRESCAN_MM = (75, 440)  # the lengths at which a pre-scan is looked at while it arrives
 
 
@@ -46,7 +49,11 @@ def gather_trials(folders: Sequence[Path], seed: int, scale: float = 1.0) -> Ite
     rng = np.random.default_rng([seed, 1])
     for folder in folders:
         if (folder / cases.LISTING).exists():
-            yield from _real_trials(folder)
+            yield from _real_trials(folder, rng)
+        elif (folder / "fragments.jsonl").exists():
+            for entry in read_entries(FRAGMENT_LEVELS):
+                if entry.subject in HELD_OUT_SUBJECTS:
+                    yield from _fragment_trials(real_source(read_volume(folder, entry), rng), rng)
         elif (folder / "bodies.jsonl").exists():
             for volume in read_bodies([folder], only=CALIBRATION_SUBJECTS):
                 yield from rendered_trials(real_source(volume, rng), 8, rng)
@@ -74,14 +81,42 @@ def thinned(trial: Trial) -> Iterator[Trial]:
             yield replace(trial, name=f"{trial.name}, one {plane}", slices=[family[len(family) // 2]])
 
 
-def _real_trials(folder: Path) -> Iterator[Trial]:
+def _close_up(trial: Trial, rng: np.random.Generator) -> Trial:
+    """One slice with a small field of view. Such scans mislead most, so the calibration must know them."""
+    image = trial.slices[int(rng.triangular(0, 0.5, 1) * len(trial.slices))]
+    shape = np.array(image.pixels.shape)
+    size = np.minimum(shape, rng.uniform(*_CLOSE_UP_MM) // np.array(image.spacing_mm)).astype(int)
+    centre = rng.choice(np.argwhere(image.pixels >= image.pixels.mean()))
+    row, column = np.clip(centre - size // 2, 0, shape - size)
+    pixels = image.pixels[row : row + size[0], column : column + size[1]]
+    part = replace(image, pixels=pixels, origin_mm=vector(image.to_patient(row, column)))
+    return replace(trial, name=f"{trial.name}, close up", slices=[part])
+
+
+def _fragment_trials(source: Source, rng: np.random.Generator) -> Iterator[Trial]:
+    """Three slices in each plane of a small volume of real MR, and parts of that."""
+    signal = MR_SIGNAL[source.variants[0] - RAMP].astype(np.float32)
+    slices = []
+    for plane in source.planes:
+        across, down, through = _AXES[plane]
+        for place in np.quantile(source.anchors_mm[:, through], (0.3, 0.5, 0.7)):
+            pixels = signal.take(round(place / source.spacing_mm[through]), 2 - through)
+            origin, directions = np.eye(3)[through] * place, map(vector, np.eye(3)[[across, down]])
+            spacing = source.spacing_mm[down], source.spacing_mm[across]
+            slices.append(Slice(pixels, vector(origin), next(directions), next(directions), spacing))
+    yield from thinned(Trial(source.subject, source, slices, REAL_LABEL_MM))
+
+
+def _real_trials(folder: Path, rng: np.random.Generator) -> Iterator[Trial]:
     labels = cases.read_labels(folder)
     for_thresholds = threshold_subjects(labels)
     for label in labels:
         check = label.use == "check"
         if label.subject in for_thresholds if check else not is_trained_on(label):
             slices = cases.read_case(folder, label).slices
-            yield from thinned(Trial(label.id, Labelled.of(label), slices, REAL_LABEL_MM, check))
+            trial = Trial(label.id, Labelled.of(label), slices, REAL_LABEL_MM, check)
+            yield from thinned(trial)
+            yield from (_close_up(trial, rng) for _ in range(0 if check else 6))
 
 
 def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Iterator[Trial]:
@@ -110,7 +145,7 @@ def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Ite
             for step in (-1, 0, 1)
         ]
         trials = list(thinned(Trial(f"{source.subject} {number}", source, slices)))
-        yield from (trials[0], trials[rng.integers(1, len(trials))])
+        yield from (trials[0], trials[rng.integers(1, len(trials))], _close_up(trials[0], rng))
         if source.is_person and "axial" in source.planes:
             top, length = (len(signal) - 1) * source.spacing_mm[2], rng.uniform(*_PRESCAN_MM)
             start = np.clip(anchor[2] - length / 2, 0, max(0, top - length))

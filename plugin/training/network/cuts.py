@@ -16,7 +16,7 @@ from plugin.training.network.volumes import Source
 MAX_COLUMNS = 128
 FINE_SHARE = 0.5  # of the cuts that are small enough for fine pixels
 _HEAD_SHARE = 0.15  # of the cuts from a real volume with a neck: no part is scanned more often
-_SHOULDER_SHARE = 0.16  # of the cuts from a volume that has one
+_SHOULDER_SHARE, _HIP_SHARE = 0.16, 0.3  # of the cuts from a volume that has one
 _OFF_CENTRE_SHARE = 0.25  # of the small fields on the trunk, such as those for one hip or one breast
 _TRUNK_HALF_WIDTH_MM = 150.0  # a sagittal cut further out may show an arm alone
 _PLANE_SHARES = {"axial": 0.3, "coronal": 0.33, "sagittal": 0.37}
@@ -53,9 +53,11 @@ def random_cut(source: Source, rng: np.random.Generator) -> Cut:
     one_leg = (
         leg and small and source.variants[0].shape[2] * source.spacing_mm[0] > 280 and rng.random() < 0.8
     )
-    shoulder = _shoulder(source, rng) if rng.random() < _SHOULDER_SHARE else None
-    if shoulder is not None:
-        centre, small, one_leg = shoulder, bool(rng.random() < 0.75), False
+    joint = _hip(source, rng) if rng.random() < _HIP_SHARE else None
+    if joint is None and rng.random() < _SHOULDER_SHARE:
+        joint = _shoulder(source, rng)
+    if joint is not None:
+        centre, small, one_leg = joint, bool(rng.random() < 0.75), False
     elif not (one_leg or source.is_arm):
         centre = middle + np.append(rng.normal(0, 14, 2), 0)
         if small and not head and rng.random() < _OFF_CENTRE_SHARE:
@@ -71,13 +73,13 @@ def random_cut(source: Source, rng: np.random.Generator) -> Cut:
             centre[normal] = anchor[normal]
         elif plane == "sagittal" and abs(centre[0] - middle[0]) > _TRUNK_HALF_WIDTH_MM and not leg:
             centre[0] = (centre[0] + middle[0]) / 2
-    rolls_degrees = 90 if source.is_arm else 22 if shoulder is not None else 13 if head or one_leg else 7
+    rolls_degrees = 90 if source.is_arm else 18 if joint is not None else 13 if head or one_leg else 7
     axes = _axes(plane, len(source.planes) == 1, rolls_degrees, rng)
     scale = _scale(source, rng)
     width = rng.uniform(*(110, 260) if source.is_arm else (130, 290)) if small else rng.uniform(310, 510)
     height = width * rng.uniform(0.75, 1.2)
     if plane != "axial":
-        centre[2] += rng.uniform(-0.35, 0.35) * min(height, 300 if shoulder is None else 100)
+        centre[2] += rng.uniform(-0.35, 0.35) * min(height, 300 if joint is None else 100)
         height = rng.uniform(70, 220) if rng.random() < 0.12 else height
     fine = max(width, height) <= FINE_FIELD_MM and rng.random() < FINE_SHARE
     pixel_mm = FINE_PIXEL_MM if fine else PIXEL_MM
@@ -124,6 +126,15 @@ def wave(places_mm: Floats, amplitude: float, rng: np.random.Generator) -> Float
     """A slow random wave, with which to warp an image."""
     height = np.float32(rng.normal(0, amplitude))
     return height * np.sin(places_mm / rng.uniform(40, 120) + rng.uniform(0, 7))
+
+
+def _hip(source: Source, rng: np.random.Generator) -> Floats | None:
+    """A point near the head of one femur; None if the volume shows no hips."""
+    level = source.levels_mm.get("hip", np.inf)
+    near = source.anchors_mm[np.abs(source.anchors_mm[:, 2] - level) < 20]
+    if len(near) < 30 or len(source.planes) == 1 or np.ptp(near[:, 0]) < 260:
+        return None
+    return np.asarray(near.mean(0) + rng.normal((rng.choice([-85, 85]), -8, 0), (20, 14, 16)))
 
 
 def _shoulder(source: Source, rng: np.random.Generator) -> Floats | None:

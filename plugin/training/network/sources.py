@@ -38,7 +38,7 @@ SHARES = {
 _BALANCE = 0.85  # 1 would draw every level of the body equally often, 0 every volume
 _PART_BALANCE = 0.35  # the same for the parts that real slices show
 #: Parts that are scanned far more often than the reference data has them.
-_PART_BOOSTS = {"head": 2.2, "knee": 1.4, "shoulder": 1.3}
+_PART_BOOSTS = {"head": 2.2, "hip": 2.0, "pelvis": 1.6, "knee": 1.4, "shoulder": 1.3, "prostate": 1.2}
 
 
 def gather(folders: Sequence[Path], seed: int, scale: float = 1.0) -> list[Source | Sheets]:
@@ -104,5 +104,10 @@ def _rarity(sources: list[Source | Sheets]) -> Floats:
         return np.ones(len(sources))
     edges = np.arange(-100, 2000, 50)
     seen = np.array([np.histogram(s.depth_mm(s.anchors_mm[:, 2]), edges)[0] > 0 for s in volumes])
-    heads = [_PART_BOOSTS["head"] if s.kind == "mr" and "head_top" in s.levels_mm else 1 for s in volumes]
-    return np.asarray(seen @ np.maximum(seen.sum(0), 1) ** -_BALANCE * heads)
+    # Few real volumes show a whole head or the hips.
+    boosted = [
+        s.kind in ("ct", "mr") and {"head_top", "hip"} & (s.levels_mm.keys() - s.rough) for s in volumes
+    ]
+    return np.asarray(
+        seen @ np.maximum(seen.sum(0), 1) ** -_BALANCE * [2.2 if rare else 1 for rare in boosted]
+    )
