@@ -5,7 +5,7 @@ in the body is unclear. The signs of a direction change sign with it: they favou
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -20,6 +20,7 @@ FULL_VIEW_MM = 100.0  # a view that shows less of the body's length counts for l
 TELLING_LOGIT = 1.5  # a view that favours neither answer by this much does not thin out the others
 KNOWN_PERSON_LOGIT = 6.0  # ordinary scans of a person reach this
 NEARBY_MM = 170.0  # about a region's length: a row that errs by less still names a part in view, or the next
+_ELSEWHERE_MM = [side * NEARBY_MM * steps for side in (-1, 1) for steps in range(2, 10)]
 #: Depths between which the body cannot roll on its own: from the shoulders to the hips.
 TRUNK_MM = (DEPTHS_MM["lung_apex"] - 25, DEPTHS_MM["hip"] + 60)
 MIN_TRUNK_VIEWS = 0.75
@@ -94,9 +95,16 @@ def _presence(logits: Sequence[Floats], weights: Floats, familiar: float) -> Flo
 
 
 def _part(rows: Rows, fit: Fit, familiar: float, views: float) -> Floats:
-    nearby = np.average(fit.agreement(rows, NEARBY_MM), weights=rows.weight)
-    odds = logit(np.clip([nearby, familiar], 0.002, 0.998))
-    return np.array([*odds, np.log1p(views) * np.tanh(odds[0]), np.log(max(views, 1)) * odds[0], 1])
+    """How much belief lies along the fit, and how far it outweighs that in any other part of the body."""
+    beliefs = [
+        np.average(
+            replace(fit, depth_mm=fit.depth_mm + shift).agreement(rows, NEARBY_MM), weights=rows.weight
+        )
+        for shift in (0, *_ELSEWHERE_MM)
+    ]
+    odds = logit(np.clip([beliefs[0], familiar], 0.002, 0.998))
+    lead = np.log((beliefs[0] + 0.002) / (max(beliefs[1:]) + 0.002))
+    return np.array([*odds, lead, np.log(max(views, 1)) * lead, 1])
 
 
 def _agreement(rows: Rows, fit: Fit) -> float:
