@@ -52,7 +52,9 @@ def read_signs(evidence: Sequence[Evidence]) -> Signs:
     by_size = weights * np.sqrt([view.area_mm2 for view in evidence])
     by_size *= weights.sum() / (by_size.sum() + 10)  # a few mm2 of body say nothing
     person = _presence([view.person for view in evidence], by_size, familiar)
-    arm = _presence([view.arm for view in evidence], by_size, 1 - familiar)
+    planes = {"axial" if view.axial else np.abs(view.across).argmax() for view in evidence}
+    # In one plane a cut-off knee or a fruit can pass for an arm.
+    arm = np.append(_presence([view.arm for view in evidence], by_size, 1 - familiar) * (len(planes) > 1), 1)
 
     # How far the images are like those that the network knows: by their depths, and as a person.
     trust = np.array([familiar, familiar * np.tanh(max(person[1], 0) / KNOWN_PERSON_LOGIT)])
@@ -71,7 +73,6 @@ def read_signs(evidence: Sequence[Evidence]) -> Signs:
         logits = [view.back[:, one] - view.back[:, other] for view in evidence]
         posture[one, other] = _direction(logits, on_trunk if shows_trunk else weights, trust)
         posture[other, one] = -posture[one, other]
-    planes = {"axial" if view.axial else np.abs(view.across).argmax() for view in evidence}
     if len(planes) == 1 and "axial" not in planes:
         posture[np.add.outer(range(4), range(4)) % 2 == 1] *= ONE_PLANE_QUARTER_TURN
     part = _part(rows, best, familiar, float(weights.sum()))

@@ -17,6 +17,8 @@ from plugin.training.trials import Trial
 
 COVERED_SHARE = 0.96  # of the landmarks' errors
 MIN_LANDMARKS = 20  # fewer say nothing of such a share
+#: The trials are cut squarely from their volumes. Rolled and shaded scans need this much at least.
+LEAST_UNCERTAINTY_RATIO = 1.1
 _PENALTY = 0.002  # on the squared weights: few answers are wrong, and no sign is to be leant on alone
 _WRONG_WEIGHT = 3.0  # a wrong answer is far worse than none
 
@@ -125,4 +127,4 @@ def _uncertainty_ratio(calibration: Calibration, seen: Sequence[Seen]) -> float:
         for values in needed.values()
         if len(values) >= MIN_LANDMARKS
     ]
-    return round(float(max(calibration.uncertainty_ratio, *ratios or [1.0])), 2)
+    return round(float(max(calibration.uncertainty_ratio, LEAST_UNCERTAINTY_RATIO, *ratios)), 2)

@@ -67,7 +67,7 @@ def test_a_whole_body_has_its_landmarks_and_regions(models, build):
     errors = errors_mm(result, scan)
     may_be_unsure = {"hip", "knee"} if build.size < 1 else set()  # a child's joints span few pixels
     assert set(errors) >= set(LANDMARKS) - may_be_unsure
-    assert max(errors.values()) < 25
+    assert all(error < (40 if name in may_be_unsure else 25) for name, error in errors.items())
     assert tuple(region.name for region in result.anatomy.regions) == REGIONS
 
 
@@ -86,7 +86,7 @@ def three_planes_of(simulate, seed):
 
 
 def test_a_lone_arm_is_named_or_undetermined_and_gives_no_position(models):
-    results = [analyse(three_planes_of(simulate_arm, seed), HFS, models) for seed in range(300, 306)]
+    results = [analyse(three_planes_of(simulate_arm, seed), HFS, models) for seed in range(300, 312)]
     for result in results:
         assert (result.position.possible, result.anatomy.landmarks) == (POSITIONS, ())
         assert [region.name for region in result.anatomy.regions] in ([], ["arm"])

@@ -35,7 +35,7 @@ class WorkerError(OSError):
 def silence_libraries() -> None:
     """Their warnings quote values from headers, names among them."""
     warnings.simplefilter("ignore")
-    for name in ("pydicom", "pynetdicom", "highdicom", "urllib3", "apprise"):
+    for name in ("pydicom", "pynetdicom", "highdicom", "urllib3"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
 

@@ -67,7 +67,7 @@ def test_both_directions_are_told_where_the_part_is_not():
 
 
 def test_an_arm_gives_no_direction_and_a_thing_gives_nothing():
-    assert isinstance(judged([view(1280, person=-8, arm=8)] * 3), LoneArm)
+    assert isinstance(judged([view(1280, person=-8, arm=8, axial=axial) for axial in (False, True)]), LoneArm)
     assert judged([view(100, person=-8)] * 3) is None
 
 

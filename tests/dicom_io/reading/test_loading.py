@@ -163,13 +163,17 @@ def test_a_name_is_the_same_in_any_character_set(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_real_series_give_the_pixels_that_pydicom_gives(shared):
+def test_real_series_give_the_pixels_that_pydicom_gives(shared, tmp_path):
+    def plain(path):
+        run("dcmdjpeg", path, tmp_path / "plain.dcm")  # pydicom alone decodes no lossless JPEG
+        return pydicom.dcmread(tmp_path / "plain.dcm")
+
     folder = shared / "localizers"
     names = [json.loads(line)["id"] for line in (folder / "localizers.jsonl").read_text().splitlines()]
     for name in set(names) - {"x-philips-rawdata-nopixels"}:
         paths = list((folder / name).iterdir())
         scan = load_scan(paths)
-        originals = {ds.SOPInstanceUID: ds for ds in map(pydicom.dcmread, paths)}
+        originals = {ds.SOPInstanceUID: ds for ds in map(plain, paths)}
         assert len(scan.slices) == sum(int(ds.get("NumberOfFrames", 1)) for ds in originals.values())
         for found, source in zip(scan.slices, scan.sources, strict=True):
             stored = originals[source.sop_instance_uid].pixel_array
