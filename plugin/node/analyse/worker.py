@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import logging
 import multiprocessing
 import os
@@ -130,6 +131,7 @@ def _serve(connection: Connection, settings: Analysis, analyser: AnalyserFactory
         except Exception as error:
             connection.send(str(error) or describe(error))
             return
+        gc.freeze()  # searching the libraries' tables for garbage cost a fifth of each result's time
         connection.send(None)
         while True:
             connection.send(analyse(connection.recv(), connection.send))
