@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pydicom
 import pytest
-from pynetdicom import AE
+from pynetdicom import build_context
 
 import scoutmark
-from plugin.config import Completion, Config, Listen
+from plugin.config import Completion, Config, Destination, Listen
 from plugin.node.node import Node
+from plugin.node.requestor import associate
 from tests.integration.tools import wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -47,14 +48,13 @@ def test_locate(folders, clean):
 
 def send_as_its_own_exam(folder, number, port):
     datasets = [pydicom.dcmread(path) for path in sorted(folder.iterdir())]
-    sender = AE("MR1")
-    for syntax in {dataset.file_meta.TransferSyntaxUID for dataset in datasets}:
-        sender.add_requested_context(datasets[0].SOPClassUID, syntax)
-    association = sender.associate("127.0.0.1", port, ae_title="SCOUTMARK")
-    for dataset in datasets:
-        dataset.StudyInstanceUID, dataset.AccessionNumber = f"1.2.{number}", str(number)
-        assert association.send_c_store(dataset).Status == 0
-    association.release()
+    syntaxes = {dataset.file_meta.TransferSyntaxUID for dataset in datasets}
+    contexts = [build_context(datasets[0].SOPClassUID, syntax) for syntax in syntaxes]
+    node = Destination(ae_title="SCOUTMARK", host="127.0.0.1", port=port)
+    with associate(node, "MR1", None, contexts) as association:  # plain pynetdicom can lose a response
+        for dataset in datasets:
+            dataset.StudyInstanceUID, dataset.AccessionNumber = f"1.2.{number}", str(number)
+            assert association.send_c_store(dataset).Status == 0
 
 
 def test_the_node(folders, clean, tmp_path):
