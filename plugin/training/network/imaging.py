@@ -13,12 +13,18 @@ from algorithms.simulation.tissues import Tissue, random_signals
 from plugin.training.network.codes import HOUNSFIELD, MR_SIGNAL, RAMP
 from plugin.training.network.cuts import Cut
 
-_UNSPOILT_SHARE = 0.45  # of the cuts from real MR, which brings its own coil, noise and artefacts
+_UNSPOILT_SHARE = 0.4  # of the cuts from real MR, which brings its own coil, noise and artefacts
+_RESORTED_SHARE = 0.3  # of the same, whose tissues get new signals
+_SIGNAL_OF_CODE = np.append(np.zeros(RAMP), MR_SIGNAL).astype(np.float32)
+_COIL_PIXELS = 13  # a coil's shading changes little over this distance
 
 
 def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:
     """The pixels, and where the body stands out from the noise."""
-    tissue = np.abs(random_contrast(cut.source.ramp, rng)[cut.codes].mean(0))
+    if cut.source.ramp == "mr" and rng.random() < _RESORTED_SHARE:
+        tissue = _resorted(_SIGNAL_OF_CODE[cut.codes], rng)
+    else:
+        tissue = np.abs(random_contrast(cut.source.ramp, rng)[cut.codes].mean(0))
     if cut.source.ramp == "mr" and rng.random() < _UNSPOILT_SHARE:
         shaded = tissue * np.exp(_smooth_noise(tissue.shape, 25, rng) * np.float32(rng.uniform(0, 0.35)))
         return shaded * cut.imaged, cut.imaged & (tissue > 0.12 * typical_signal(tissue))
@@ -67,6 +73,21 @@ def random_contrast(kind: Literal["ct", "mr"], rng: np.random.Generator) -> Floa
     return table
 
 
+def _resorted(samples: Floats, rng: np.random.Generator) -> Floats:
+    """Real MR with a new signal for each tissue, which is told by its brightness relative to its surround.
+
+    Unlike a table of signals, this darkens fat both near the coil and far from it.
+    """
+    signal = samples.mean(0)
+    brightest = ndimage.uniform_filter(ndimage.maximum_filter(signal, _COIL_PIXELS), _COIL_PIXELS)
+    brightest = np.maximum(brightest, 0.5 * typical_signal(signal))
+    fat = rng.uniform(0.08, 0.3) if rng.random() < 0.4 else rng.uniform(0.3, 1)
+    knots = [0, 0.1, rng.uniform(0.2, 0.33), rng.uniform(0.4, 0.52), rng.uniform(0.6, 0.75), 1]
+    signals = [0, rng.uniform(0.05, 0.3), *rng.uniform(0.25, 1, 2), fat * rng.uniform(0.7, 1.5), fat]
+    resorted = np.interp(samples / brightest, knots, signals).mean(0)
+    return np.asarray(resorted * brightest ** rng.uniform(0.3, 1), np.float32)
+
+
 def _coil(cut: Cut, body: Mask, rng: np.random.Generator) -> Floats:
     shape = body.shape
     rows, columns = (np.arange(size, dtype=np.float32) * cut.pixel_mm for size in shape)
@@ -106,9 +127,10 @@ def _artefacts(image: Floats, rng: np.random.Generator) -> Floats:
         image = image + wrapped * np.float32(rng.uniform(0.3, 1))
     if rng.random() < 0.15:  # a ghost from motion
         image = image + np.roll(image, rng.integers(5, 60), axis) * np.float32(rng.uniform(0.02, 0.12))
-    if rng.random() < 0.2:  # a tumour, an effusion or an implant
+    if rng.random() < 0.3:  # a tumour, an effusion or an implant
         rows, columns = (np.arange(size) - size * rng.uniform(0.2, 0.8) for size in image.shape)
-        spot = np.hypot(rows[:, None] / rng.uniform(2, 9), columns / rng.uniform(2, 9)) < 1
+        radii = rng.uniform(2, 13) * rng.uniform(0.7, 1.3, 2)
+        spot = np.hypot(rows[:, None] / radii[0], columns / radii[1]) < 1
         image = np.where(spot & (image > 0.15), np.float32(rng.uniform(0, 1.5)) + 0.2 * image, image)
     if rng.random() < 0.3:  # sharper than the source's voxels
         image = np.abs(image + (image - ndimage.uniform_filter(image, 3)) * np.float32(rng.uniform(0, 1)))
@@ -124,11 +146,21 @@ def _acquire(image: Floats, axial: bool, small: bool, noise: float, rng: np.rand
         sizes = (pixel if axial else rng.choice([5, 7.5, 10, rng.uniform(4, 18)]), pixel)
         shrunk = [max(2, round(count * PIXEL_MM / size)) for count, size in zip(shape, sizes, strict=True)]
         image = _resized(image, shrunk, Image.Resampling.BOX)
+        if not axial and rng.random() < 0.35:
+            image = _in_two_breaths(image, rng)
     real, imaginary = rng.standard_normal((2, *image.shape), np.float32) * np.float32(noise)
     if not coarse and rng.random() < 0.5:  # many fine pixels averaged: the floor stays, the grain goes
         return np.asarray(np.abs(np.hypot(image, np.float32(1.25 * noise)) + real * np.float32(0.3)))
     image = np.hypot(image + real, imaginary)
     return _resized(image, list(shape), Image.Resampling.BILINEAR) if coarse else image
+
+
+def _in_two_breaths(image: Floats, rng: np.random.Generator) -> Floats:
+    """A cut along a stack whose odd and even slices were taken apart, each with a gain of its own."""
+    gains = np.exp(rng.normal(0, rng.uniform(0, 0.12), (len(image), 1))).astype(np.float32)
+    moved, share = np.vstack([image[1:], image[-1:]]), np.float32(rng.uniform(0, 1))
+    odd = np.arange(len(image))[:, None] % 2 == rng.integers(2)
+    return np.asarray(np.where(odd, image + share * (moved - image), image) * gains)
 
 
 def _smooth_noise(shape: tuple[int, ...], grain_pixels: float, rng: np.random.Generator) -> Floats:

@@ -22,6 +22,7 @@ MAX_SHEETS = 24  # of one plane of one scan
 _CUT_QUANTILES = tuple(np.linspace(0.12, 0.88, 9))
 _FAINT_RATIO = 0.3  # of the fullest slice of its plane: emptier ones show too little to learn from
 _SUBSAMPLES = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]], np.float32) / 4
+_SMALL_MM = 290.0
 _ROSETTE_SHARE = 0.02  # real texture in no body's shape, or else all real texture would mean a person
 _SMALL_LEG_SHARE = 0.08  # of the cuts of a leg, which are shrunk to an arm's size and labelled as either
 
@@ -77,7 +78,7 @@ def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
     anchor = sheet.anchors[rng.integers(len(sheet.anchors))] * SHEET_PIXEL_MM
     depth = source.depth_mm(sheet.origin_mm[2:] + anchor[0] * sheet.down[2])[0] if source.levels_mm else 0
     small_leg = bool(depth > DEPTHS_MM["hip"] + 150 and rng.random() < _SMALL_LEG_SHARE)
-    scale = np.exp(rng.normal(0, 0.09) + rng.normal(0, 0.05, 2)) * (rng.uniform(1.5, 1.9) if small_leg else 1)
+    scale = np.exp(rng.normal(0, 0.11) + rng.normal(0, 0.06, 2)) * (rng.uniform(1.5, 1.9) if small_leg else 1)
 
     # Most cuts keep nearly all, as a whole scan does; the others teach the parts.
     whole = rng.random() < 0.65
@@ -99,9 +100,9 @@ def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
     cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
     turn = np.array([[cosine, -sine], [sine, cosine]]) * (1, rng.choice([-1, 1]))
     steps = (scale[:, None] * turn).astype(np.float32)  # from (down, across) in the cut to those in the sheet
-    down = (rows + wave(rows, 3, rng))[:, None] + wave(columns, 2.5, rng)
+    down = (rows + wave(rows, 3, rng))[:, None] + wave(columns, 3.5, rng)
     across = (columns + wave(columns, 3, rng)) * (1 + wave(rows, 0.06, rng))[:, None]
-    across += wave(rows, 3.5, rng)[:, None]
+    across += wave(rows, 5, rng)[:, None]
     rosette = bool(source.kind == "real" and rng.random() < _ROSETTE_SHARE)
     if rosette:
         down, across = _rosette(down, across, rng)
@@ -130,7 +131,7 @@ def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
         z,
         1.0 if axial else float(scale[0]),
         (float(back_down), float(back_right)),
-        small=True,
+        small=bool(field.max() < _SMALL_MM),
         pixel_mm=pixel_mm,
         person_share=(0.5 if small_leg else float(source.is_person)) * (not rosette),
         arm_share=(0.5 if small_leg else float(source.is_arm)) * (not rosette),

@@ -23,7 +23,7 @@ FRAGMENT_LEVELS = Path(__file__).with_name("fragment_levels.jsonl")
 #: Shares of the images, by kind of source. Those of a kind that is missing go to the others.
 SHARES = {
     "real": 0.44,  # slices of real MR, as acquired
-    "real_arm": 0.016,
+    "real_arm": 0.013,
     "real_object": 0.003,
     "ct": 0.19,
     "mr": 0.13,
@@ -31,14 +31,14 @@ SHARES = {
     "simulated": 0.11,
     "pregnant": 0.025,
     "breasts": 0.025,
-    "arm": 0.07,
-    "object": 0.06,
+    "arm": 0.045,
+    "object": 0.05,
     "site": 0.4,  # a hospital's own localizers, in `train adapt`
 }
 _BALANCE = 0.85  # 1 would draw every level of the body equally often, 0 every volume
 _PART_BALANCE = 0.35  # the same for the parts that real slices show
 #: Parts that are scanned far more often than the reference data has them.
-_PART_BOOSTS = {"head": 2.2, "hip": 2.0, "pelvis": 1.6, "knee": 1.4, "shoulder": 1.3, "prostate": 1.2}
+_PART_BOOSTS = {"head": 2.2, "hip": 2.0, "pelvis": 1.6, "abdomen": 1.5, "knee": 1.4, "shoulder": 1.3, "foot": 1.3}
 
 
 def gather(folders: Sequence[Path], seed: int, scale: float = 1.0) -> list[Source | Sheets]:
