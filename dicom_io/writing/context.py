@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 from highdicom.sr import CodedConcept
 from pydicom import Dataset
 
+from algorithms.geometry import Floats
 from algorithms.result import Result
 from algorithms.views.choice import nearest_slice, summary_views
 from algorithms.views.orientation import Orientation
@@ -46,10 +48,19 @@ class OutputContext:
         return tuple(index for view in self.views for index in view.slice_indices)
 
     @cached_property
+    def corners_mm(self) -> Floats:
+        """The corners of all source slices, one in each row."""
+        return np.concatenate([image.corners_mm for image in self.scan.slices])
+
+    @cached_property
     def landmark_slices(self) -> list[int]:
         """The index of each landmark's source slice."""
         landmarks = self.result.anatomy.landmarks
         return [nearest_slice(self.scan.slices, each.point_mm, self.summary_slices) for each in landmarks]
+
+    @property
+    def study_uid(self) -> str:
+        return self.scan.origin.study_instance_uid or ""
 
     @property
     def device_uid(self) -> str:
@@ -79,7 +90,7 @@ class OutputContext:
         header = dataset(
             **equipment,
             ContributingEquipmentSequence=[dataset(**equipment, PurposeOfReferenceCodeSequence=[purpose])],
-            StudyInstanceUID=self.scan.origin.study_instance_uid or "",
+            StudyInstanceUID=self.study_uid,
             SeriesNumber=series_number,
             SeriesDescription=self.statement.headline[: _LONG_STRING - len(ending)] + ending,
         )

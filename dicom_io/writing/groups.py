@@ -36,32 +36,33 @@ def container(name: Code, items: Iterable[sr.ContentItem], template: str | None 
     return item
 
 
-def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
-    """All groups. A landmark's point is a SCOORD3D if `in_space` and the source's frame allow it."""
-    scan, result = context.scan, context.result
-    corners_mm = np.concatenate([image.corners_mm for image in scan.slices])
-    centre_x, centre_y, _ = corners_mm.mean(0)
-    whole_mm = corners_mm[:, 2].min(), corners_mm[:, 2].max()
-    # A viewer opens the report on the slice of the first group.
-    first = next(iter([*context.landmark_slices, *context.summary_slices]), len(scan.slices) // 2)
-    landmarks = list(zip(result.anatomy.landmarks, context.landmark_slices, strict=True))
-
-    def ends(index: int, z_mm: Iterable[float], through_mm: Vector | None = None) -> Items:
-        x, y, _ = through_mm or scan.slices[index].origin_mm  # by default at the slice's edge
-        return _on_slice(scan, index, codes.ENDS, [(x, y, z) for z in z_mm])
-
-    yield _group("Patient position", ends(first, whole_mm), _position_items(result))
-    yield _group("Typed values", ends(first, whole_mm), _check_items(result, result.verdicts))
-    for landmark, index in landmarks:
+def landmark_groups(context: OutputContext, *, in_space: bool) -> Items:
+    """A landmark's point is a SCOORD3D if `in_space` and the source's frame allow it."""
+    scan = context.scan
+    for landmark, index in zip(context.result.anatomy.landmarks, context.landmark_slices, strict=True):
         interval_mm = landmark.point_mm[2] + np.multiply(landmark.uncertainty_mm, (-1, 1))
         point = list(_point(scan, landmark, index, in_space))
-        items = ends(index, interval_mm, landmark.point_mm), _landmark_items(landmark, point)
+        items = _ends(scan, index, interval_mm, landmark.point_mm), _landmark_items(landmark, point)
         yield _group(f"Landmark: {landmark.name}", *items, template="1410" if point else "1501")
+
+
+def leading_groups(context: OutputContext) -> Items:
+    """The groups before the landmarks'."""
+    result = context.result
+    yield _group("Patient position", _whole_scan(context), _position_items(result))
+    yield _group("Typed values", _whole_scan(context), _check_items(result, result.verdicts))
+
+
+def trailing_groups(context: OutputContext) -> Items:
+    """The groups after the landmarks'."""
+    scan, result, first = context.scan, context.result, _first_slice(context)
+    centre_x, centre_y, _ = context.corners_mm.mean(0)
     for region in result.anatomy.regions:
         index = nearest_slice(scan.slices, (centre_x, centre_y, sum(region.z_mm) / 2), context.summary_slices)
-        yield _group(f"Region: {region.name}", ends(index, region.z_mm), _region_items(region, result.body))
+        ends = _ends(scan, index, region.z_mm)
+        yield _group(f"Region: {region.name}", ends, _region_items(region, result.body))
     if result.body:
-        yield _group("Body model", ends(first, whole_mm), _body_items(result, result.body))
+        yield _group("Body model", _whole_scan(context), _body_items(result, result.body))
 
     if can_refer_to(scan.sources[first]):
         count = _number(codes.IMAGE_COUNT, context.image_count, codes.IMAGES)
@@ -69,10 +70,25 @@ def measurement_groups(context: OutputContext, *, in_space: bool) -> Items:
         corner = _on_slice(scan, first, DCM.SourceOfMeasurement, [corner_mm], "INFERRED FROM")
         count.ContentSequence = sr.ContentSequence(list(corner))
         yield _group("Mark: headline", [text(DCM.Comment, context.statement.headline), count])
-    for landmark, index in landmarks:
+    for landmark, index in zip(result.anatomy.landmarks, context.landmark_slices, strict=True):
         level = _number(codes.LEVELS[landmark.name], landmark.point_mm[2], UCUM.Millimeter)
         arrow = _on_slice(scan, index, DCM.Center, [landmark.point_mm])
         yield _group(f"Mark: {landmark.name}", arrow, [level])
+
+
+def _first_slice(context: OutputContext) -> int:
+    """The slice of the first group, on which a viewer opens the report."""
+    return next(iter([*context.landmark_slices, *context.summary_slices]), len(context.scan.slices) // 2)
+
+
+def _whole_scan(context: OutputContext) -> Items:
+    z_mm = context.corners_mm[:, 2]
+    return _ends(context.scan, _first_slice(context), (z_mm.min(), z_mm.max()))
+
+
+def _ends(scan: Scan, index: int, z_mm: Iterable[float], through_mm: Vector | None = None) -> Items:
+    x, y, _ = through_mm or scan.slices[index].origin_mm  # by default at the slice's edge
+    return _on_slice(scan, index, codes.ENDS, [(x, y, z) for z in z_mm])
 
 
 def _group(title: str, *parts: Iterable[sr.ContentItem], template: str = "1501") -> sr.ContentItem:

@@ -22,7 +22,7 @@ from dicom_io.writing.pictures.body import draw_curves, draw_sar
 from dicom_io.writing.pictures.canvas import Drawing
 from dicom_io.writing.pictures.landmarks import draw_landmark
 from dicom_io.writing.pictures.summary import draw_summary, draw_thumbnail
-from dicom_io.writing.report import report
+from dicom_io.writing.report import reports
 
 KEY_LANDMARKS = ("head_top", "neck", "lung_apex", "lung_base")
 _PREAMBLE = bytes(128) + b"DICM"
@@ -48,11 +48,10 @@ def write_outputs(
 
     report_3d = simple_report = None
     if scan.sources:
-        uids = generate_uid(None), generate_uid(None)
-        report_3d = _write_dicom(folder / "report.dcm", report(context, *uids), ObjectKind.REPORT)
+        forms = reports(context)
+        report_3d = _write_dicom(folder / "report.dcm", next(forms), ObjectKind.REPORT)
         if options.simple_report:
-            simple = report(context, *uids, simple=True)
-            simple_report = _write_dicom(folder / "report-simple.dcm", simple, ObjectKind.REPORT)
+            simple_report = _write_dicom(folder / "report-simple.dcm", next(forms), ObjectKind.REPORT)
 
     series_uid, captures, pictures = generate_uid(None), [], []
     for number, (kind, drawing) in enumerate(_drawings(context), 1):

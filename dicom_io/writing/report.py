@@ -1,46 +1,61 @@
 """A result as a measurement report (TID 1500), whose text alone tells the answer."""
 
+from collections.abc import Iterator
+
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset
-from pydicom.uid import Comprehensive3DSRStorage, ComprehensiveSRStorage, MRImageStorage
+from pydicom.uid import Comprehensive3DSRStorage, ComprehensiveSRStorage, MRImageStorage, generate_uid
 
 from dicom_io.scan import PRODUCT
 from dicom_io.writing import codes, wording
 from dicom_io.writing.codes import DCM, LN
 from dicom_io.writing.context import OutputContext
-from dicom_io.writing.groups import container, measurement_groups, text
+from dicom_io.writing.groups import container, landmark_groups, leading_groups, text, trailing_groups
 from dicom_io.writing.header import REQUIRED, dataset
 from dicom_io.writing.identity import VERSION, can_refer_to, derived_uid
 
 REPORT_SERIES_NUMBER = 9902
 
 
-def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple: bool = False) -> Dataset:
-    """A Comprehensive 3D SR or, if `simple`, a Comprehensive SR with image coordinates only.
+def reports(context: OutputContext) -> Iterator[Dataset]:
+    """A Comprehensive 3D SR, and then the same as a Comprehensive SR with image coordinates only.
 
-    The simple one's UIDs follow from the 3D one's, so one pair of UIDs names the predecessor of both.
+    The second one's UIDs follow from the first one's, so one pair of UIDs names the predecessor of both.
     """
+    series_uid, instance_uid = generate_uid(None), generate_uid(None)
+    # highdicom takes the patient from its first evidence. It would decode the name, and may log it.
+    blank = _reference(context, series_uid, MRImageStorage, instance_uid)
+    blank.update(dataset(**dict.fromkeys(REQUIRED)))
+    sources = [
+        _reference(context, source.series_instance_uid, source.sop_class_uid, source.sop_instance_uid)
+        for source in filter(can_refer_to, context.scan.sources)
+    ]
+    leading, trailing = list(leading_groups(context)), list(trailing_groups(context))
+    for simple in (False, True):
+        document = _document(context, series_uid, instance_uid, [blank, *sources], simple)
+        # Added last, since highdicom copies and searches the content that it is given, which is slow.
+        measurements = document.ContentSequence[-2].ContentSequence
+        for group in (*leading, *landmark_groups(context, in_space=not simple), *trailing):
+            measurements.append(group)
+        yield document
+
+
+def _document(
+    context: OutputContext, series_uid: str, instance_uid: str, evidence: list[Dataset], simple: bool
+) -> Dataset:
+    """A report without its measurement groups. The first of the evidence is left out."""
 
     def own(uid: str) -> str:
         return derived_uid("simple", uid) if simple else uid
 
-    def known(series: str, sop_class: str, instance: str) -> Dataset:
-        uids = {"SeriesInstanceUID": series, "SOPClassUID": sop_class, "SOPInstanceUID": instance}
-        return dataset(StudyInstanceUID=header.StudyInstanceUID, **uids)
-
-    header, earlier = context.header(REPORT_SERIES_NUMBER, "report"), context.revision.predecessor
-    sop_class = ComprehensiveSRStorage if simple else Comprehensive3DSRStorage
-    # highdicom takes the patient from its first evidence. It would decode the name, and may log it.
-    blank = known(series_uid, MRImageStorage, instance_uid)
-    blank.update(dataset(**dict.fromkeys(REQUIRED)))
-    replaced = None
-    if earlier:
-        replaced = [known(own(earlier.series_instance_uid), sop_class, own(earlier.sop_instance_uid))]
-    sources = filter(can_refer_to, context.scan.sources)
+    sop_class, replaced = ComprehensiveSRStorage if simple else Comprehensive3DSRStorage, None
+    if earlier := context.revision.predecessor:
+        series, instance = own(earlier.series_instance_uid), own(earlier.sop_instance_uid)
+        replaced = [_reference(context, series, sop_class, instance)]
     document = (sr.ComprehensiveSR if simple else sr.Comprehensive3DSR)(
-        [blank, *(known(s.series_instance_uid, s.sop_class_uid, s.sop_instance_uid) for s in sources)],
-        _content(context, simple),
+        evidence,
+        _content(context),
         series_instance_uid=own(series_uid),
         series_number=REPORT_SERIES_NUMBER,
         sop_instance_uid=own(instance_uid),
@@ -49,22 +64,27 @@ def report(context: OutputContext, series_uid: str, instance_uid: str, *, simple
         previous_versions=replaced,
         coding_schemes=[CodingSchemeIdentificationItem(codes.PRIVATE_SCHEME, f"{PRODUCT} concepts")],
     )
-    document.update(header)
-    evidence = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence
-    del evidence[0], document.PreliminaryFlag  # the blank; and no reader will make the report final
-    if not evidence:
+    document.update(context.header(REPORT_SERIES_NUMBER, "report"))
+    series_list = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence
+    del series_list[0], document.PreliminaryFlag  # no reader will make the report final
+    if not series_list:
         del document.CurrentRequestedProcedureEvidenceSequence
     return document
 
 
-def _content(context: OutputContext, simple: bool) -> Dataset:
+def _reference(context: OutputContext, series_uid: str, sop_class: str, instance_uid: str) -> Dataset:
+    uids = {"SeriesInstanceUID": series_uid, "SOPClassUID": sop_class, "SOPInstanceUID": instance_uid}
+    return dataset(StudyInstanceUID=context.study_uid, **uids)
+
+
+def _content(context: OutputContext) -> Dataset:
     device = sr.DeviceObserverIdentifyingAttributes(context.device_uid, PRODUCT)
     algorithm = sr.AlgorithmIdentification(PRODUCT, VERSION, [f"model {context.model_fingerprint}"])
     items = [
         *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *sr.ObserverContext(DCM.Device, device),
         sr.CodeContentItem(DCM.ProcedureReported, LN.MRIUnspecifiedBodyRegion, "HAS CONCEPT MOD"),
-        container(DCM.ImagingMeasurements, [*algorithm, *measurement_groups(context, in_space=not simple)]),
+        container(DCM.ImagingMeasurements, algorithm),
         container(codes.EVALUATIONS, _closing_items(context)),
     ]
     root = container(DCM.ImagingMeasurementReport, items, "1500")

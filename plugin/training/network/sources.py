@@ -38,7 +38,15 @@ SHARES = {
 _BALANCE = 0.85  # 1 would draw every level of the body equally often, 0 every volume
 _PART_BALANCE = 0.35  # the same for the parts that real slices show
 #: Parts that are scanned far more often than the reference data has them.
-_PART_BOOSTS = {"head": 2.2, "hip": 2.0, "pelvis": 1.6, "abdomen": 1.5, "knee": 1.4, "shoulder": 1.3, "foot": 1.3}
+_PART_BOOSTS = {
+    "head": 2.2,
+    "hip": 2.0,
+    "pelvis": 1.6,
+    "abdomen": 1.5,
+    "knee": 1.4,
+    "shoulder": 1.3,
+    "foot": 1.3,
+}
 
 
 def gather(folders: Sequence[Path], seed: int, scale: float = 1.0) -> list[Source | Sheets]:
