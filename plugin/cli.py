@@ -7,6 +7,7 @@ from typing import Annotated, cast
 
 import typer
 
+from plugin.failing import fail
 from plugin.node import commands
 from plugin.review.command import review
 from plugin.training.cli import app as train
@@ -54,8 +55,7 @@ def demo(
     try:
         run_demo(out, web=web)
     except (DemoError, OSError) as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(1) from None
+        fail(error, 1)
 
 
 @app.command()

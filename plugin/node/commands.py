@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plugin.failing import fail
 from plugin.node.folder import DataFolder, DataFolderError
 
 if TYPE_CHECKING:
@@ -158,13 +159,8 @@ def configured(path: Path | None) -> Iterator["Config"]:
     try:
         yield load_config(path)
     except ConfigError as error:
-        fail(str(error), 2)
+        fail(error, 2)
     except BrokenPipeError:
         raise
     except (DataFolderError, OSError) as error:
-        fail(str(error), 1)
-
-
-def fail(message: str, code: int) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(code)
+        fail(error, 1)

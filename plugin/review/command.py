@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from plugin.node.commands import ConfigFile, configured, fail
+from plugin.failing import fail
+from plugin.node.commands import ConfigFile, configured
 
 
 def review(
@@ -49,7 +50,7 @@ def review(
         days = parse_day(first), parse_day(last)
         period = Period(*days)
     except ValueError as error:
-        fail(str(error), 2)
+        fail(error, 2)
     with configured(config) as settings:
         try:
             tally = run_review(settings, Order(*days, pacs, ae_title, move_to, rate, keep, state))

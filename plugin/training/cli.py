@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from plugin.failing import fail
+
 app = typer.Typer(help="Train the models again, for example with your own people.", no_args_is_help=True)
 
 Folders = Annotated[
@@ -21,11 +23,9 @@ def _clear_errors() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        typer.echo(f"Training needs {error.name}: install Scoutmark with its 'train' extra.", err=True)
-        raise typer.Exit(1) from error
+        fail(f"Training needs {error.name}: install Scoutmark with its 'train' extra.", 1)
     except (OSError, ValueError) as error:
-        typer.echo(str(error), err=True)
-        raise typer.Exit(1) from error
+        fail(error, 1)
 
 
 @app.command()
