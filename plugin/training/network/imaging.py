@@ -9,12 +9,13 @@ from scipy import ndimage
 from algorithms.geometry import Floats, Mask
 from algorithms.imaging.tissue import typical_signal
 from algorithms.network.channels import PIXEL_MM
-from algorithms.simulation.tissues import Tissue, random_signals
+from algorithms.simulation.tissues import Tissue, random_signals, signals
 from plugin.training.network.codes import HOUNSFIELD, MR_SIGNAL, RAMP
 from plugin.training.network.cuts import Cut
 
 _UNSPOILT_SHARE = 0.4  # of the cuts from real MR, which brings its own coil, noise and artefacts
 _RESORTED_SHARE = 0.3  # of the same, whose tissues get new signals
+_WATER_SHARE = 0.12  # of the simulated contrasts: T2 without fat, in which little but fluid is bright
 _SIGNAL_OF_CODE = np.append(np.zeros(RAMP), MR_SIGNAL).astype(np.float32)
 _COIL_PIXELS = 13  # a coil's shading changes little over this distance
 
@@ -54,7 +55,10 @@ def random_contrast(kind: Literal["ct", "mr"], rng: np.random.Generator) -> Floa
             ramp = np.interp(MR_SIGNAL, knots, [0, rng.uniform(0.05, 0.3), *rng.uniform(0.2, 1, 4)])
         table[RAMP:] = ramp
         return table
-    if rng.random() < 0.1:
+    if rng.random() < _WATER_SHARE:
+        signal = signals("t2") * np.exp(rng.normal(0, 0.25, len(Tissue))).astype(np.float32)
+        signal[[Tissue.FAT, Tissue.MARROW]] *= rng.uniform(0.08, 0.35)
+    elif rng.random() < 0.1:
         signal[[Tissue.FAT, Tissue.MARROW]] *= -1
     table[: len(signal)] = signal
     fat, muscle = signal[Tissue.FAT], signal[Tissue.MUSCLE]
@@ -64,7 +68,8 @@ def random_contrast(kind: Literal["ct", "mr"], rng: np.random.Generator) -> Floa
     else:
         organ = signal[rng.choice([Tissue.LIVER, Tissue.KIDNEY, Tissue.BLOOD])]
         soft = [rng.choice([muscle, signal[Tissue.FLUID]], p=[0.8, 0.2]), muscle, organ]
-        marrow = [signal[Tissue.RED_MARROW], abs(signal[rng.choice([Tissue.RED_MARROW, Tissue.MARROW])])]
+        faint_bone = rng.choice([Tissue.RED_MARROW, Tissue.KIDNEY], p=[0.7, 0.3])  # or an enhanced organ
+        marrow = [signal[faint_bone], abs(signal[rng.choice([Tissue.RED_MARROW, Tissue.MARROW])])]
     air = rng.uniform(-700, -350)
     units = [-1000, air, rng.uniform(-170, -125), -65, rng.uniform(-10, 15), 50, rng.uniform(80, 130), 220,
              rng.uniform(260, 500), rng.uniform(650, 1000)]  # fmt: skip
@@ -83,8 +88,8 @@ def _resorted(samples: Floats, rng: np.random.Generator) -> Floats:
     brightest = np.maximum(brightest, 0.5 * typical_signal(signal))
     fat = rng.uniform(0.08, 0.3) if rng.random() < 0.4 else rng.uniform(0.3, 1)
     knots = [0, 0.1, rng.uniform(0.2, 0.33), rng.uniform(0.4, 0.52), rng.uniform(0.6, 0.75), 1]
-    signals = [0, rng.uniform(0.05, 0.3), *rng.uniform(0.25, 1, 2), fat * rng.uniform(0.7, 1.5), fat]
-    resorted = np.interp(samples / brightest, knots, signals).mean(0)
+    levels = [0, rng.uniform(0.05, 0.3), *rng.uniform(0.25, 1, 2), fat * rng.uniform(0.7, 1.5), fat]
+    resorted = np.interp(samples / brightest, knots, levels).mean(0)
     return np.asarray(resorted * brightest ** rng.uniform(0.3, 1), np.float32)
 
 

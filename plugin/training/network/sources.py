@@ -8,6 +8,7 @@ import numpy as np
 
 from algorithms.geometry import Floats
 from algorithms.simulation.arm import simulate_arm
+from algorithms.simulation.feet import simulate_feet
 from algorithms.simulation.figure import Build, Figure, random_build, simulate_figure
 from algorithms.simulation.objects import simulate_fruit, simulate_test_object
 from plugin.training import cases
@@ -28,7 +29,8 @@ SHARES = {
     "ct": 0.19,
     "mr": 0.13,
     "mesh": 0.04,
-    "simulated": 0.11,
+    "simulated": 0.1,
+    "feet": 0.03,
     "pregnant": 0.025,
     "breasts": 0.025,
     "arm": 0.045,
@@ -57,6 +59,7 @@ def gather(folders: Sequence[Path], seed: int, scale: float = 1.0) -> list[Sourc
         ("simulated", 60, lambda: simulate_figure(random_build(rng), rng)),
         ("object", 130, lambda: simulate_test_object(rng)),
         ("object", 70, lambda: simulate_fruit(rng)),
+        ("feet", 40, lambda: simulate_feet(rng)),
         ("arm", 36, lambda: simulate_arm(rng)),
     ]
     for kind, count, make in makers:

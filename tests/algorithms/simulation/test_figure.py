@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from algorithms.result import LANDMARKS
+from algorithms.simulation.feet import simulate_feet
 from algorithms.simulation.figure import Build, simulate_figure
 from algorithms.simulation.patient import simulated_scan
 
@@ -11,6 +12,15 @@ def test_landmarks_run_from_head_to_toe_over_the_bodys_height(size, height_mm):
     levels = simulate_figure(Build(size=size), np.random.default_rng(0), 5.0).levels_mm
     assert sorted(levels, key=levels.get, reverse=True) == list(LANDMARKS)
     assert levels["head_top"] - levels["foot_end"] == pytest.approx(height_mm, rel=0.06)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_feet_end_at_their_landmark_and_the_calf_goes_on(seed):
+    feet = simulate_feet(np.random.default_rng(seed), 4.0)
+    filled_mm = 4.0 * np.flatnonzero(feet.labels.any((1, 2)))
+    assert 0 < feet.levels_mm["foot_end"] == filled_mm[0] - 2
+    assert 55 < feet.levels_mm["ankle"] - feet.levels_mm["foot_end"] < 220
+    assert feet.labels[-1].any()
 
 
 def test_a_wrong_entry_turns_the_body_inside_an_unchanged_header():
