@@ -30,7 +30,7 @@ FUNCTIONAL = (
     "func", "face localiz", "face localis", "faces", "motor", "retinotop",
 )
 CALIBRATION = (
-    "cal", "calib", "asset", "refscan", "ref scan", "sense ref", "senseref", "coil survey", "coilsurvey",
+    "cal", "calib", "asset", "ref", "refscan", "reference scan", "senseref", "coil survey", "coilsurvey",
     "shim", "b0", "b1", "b0map", "b1map", "map", "fieldmap", "mapping", "adjgre", "noise",
 )
 VESSELS = (

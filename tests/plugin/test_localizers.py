@@ -89,6 +89,7 @@ CASES = {
     "fMRI by its sequence": (series("word_localizer", echo_planar=True), Skip.DIFFUSION_OR_FUNCTIONAL),
     "coarse diffusion": (series("", pixel_mm=5, image_type="ADC"), Skip.DIFFUSION_OR_FUNCTIONAL),
     "a calibration": (series("ASSET cal", {"axial": 32}, pixel_mm=7.5), Skip.CALIBRATION),
+    "a reference scan": (series("Ref_SHC_8", {"coronal": 40}, pixel_mm=7), Skip.CALIBRATION),
     "a coil survey": (series("CoilSurveyScan", number=1), Skip.CALIBRATION),
     "a vessel scout": (series("vessel_scout_neck", {"coronal": 1, "sagittal": 1}), Skip.VESSEL_SCOUT),
     "the localizer of an angiogram": (series("MRA localizer", THREE), Sign.NAME),
