@@ -38,7 +38,7 @@ SHARES = {
     "site": 0.4,  # a hospital's own localizers, in `train adapt`
 }
 _BALANCE = 0.85  # 1 would draw every level of the body equally often, 0 every volume
-_PART_BALANCE = 0.35  # the same for the parts that real slices show
+_PART_BALANCE = 0.35  # the same for each part in each plane that real slices show
 #: Parts that are scanned far more often than the reference data has them.
 _PART_BOOSTS = {
     "head": 2.2,
@@ -107,8 +107,9 @@ def _real_slices(found: Iterator[cases.Case], rng: np.random.Generator) -> Itera
 def _rarity(sources: list[Source | Sheets]) -> Floats:
     """More weight for long volumes and many slices, and for those that show what few others do."""
     if slices := [source for source in sources if isinstance(source, Sheets)]:
-        counts = Counter(source.part for source in slices)
-        rarity = np.array([counts[s.part] ** -_PART_BALANCE * _PART_BOOSTS.get(s.part, 1) for s in slices])
+        views = [(source.part, *(sheets[0].plane for sheets in source.planes)) for source in slices]
+        counts = Counter(views)
+        rarity = np.array([counts[view] ** -_PART_BALANCE * _PART_BOOSTS.get(view[0], 1) for view in views])
         return np.asarray(rarity * [sum(map(len, source.planes)) ** 0.1 for source in slices])
     volumes = [source for source in sources if isinstance(source, Source) and source.levels_mm]
     if not volumes:
