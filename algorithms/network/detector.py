@@ -61,6 +61,7 @@ def weigh(
     if not seen:
         return None
     signs = read_signs(evidence)
+    calibration = calibration.for_scan(signs.coverage)
     if calibration.person.vote(signs.person) <= (0 if vouched else calibration.person.to_state):
         is_arm = calibration.arm.vote(signs.arm) > calibration.arm.to_state
         return LoneArm((seen[0][0], seen[-1][1])) if is_arm else None

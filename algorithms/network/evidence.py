@@ -38,6 +38,7 @@ class Evidence:
     centre_mm: Floats  #: (rows, 3): of the body within the view
     across: Floats  #: unit vector along the rows
     area_mm2: float  #: of the body within the view
+    field_mm: float  #: the view's longer side
     # These have a first index for each mirror image, since their scatter tells how sure the network is.
     person: Floats  #: logit
     arm: Floats  #: logit
@@ -84,6 +85,7 @@ def _evidence(view: View, network: Network, flips: Sequence[tuple[int, int]]) ->
         centre_mm=centres,
         across=view.across_mm / view.pixel_mm,
         area_mm2=float(body.sum()) * (CELL_PIXELS * view.pixel_mm) ** 2,
+        field_mm=max(view.pixels.shape) * view.pixel_mm,
         person=np.array([reading.person for reading in readings]),
         arm=np.array([reading.arm for reading in readings]),
         upright=np.array([0.0 if view.axial else reading.upright for reading in readings]),

@@ -11,6 +11,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from algorithms.geometry import Floats
+from algorithms.network.calibration import Coverage
+from algorithms.network.channels import FINE_FIELD_MM
 from algorithms.network.evidence import BACKS, Evidence
 from algorithms.network.fit import Fit, Rows, fit_depths
 from algorithms.network.standard_body import BINS_MM, DEPTHS_MM
@@ -38,6 +40,7 @@ class Signs:
     entry: Floats  #: for the head lying towards +z
     posture: Floats  #: (4, 4, signs): for the back lying towards one of BACKS rather than another
     shows_trunk: bool  #: `posture` comes from the trunk, and not from a head or leg that may have rolled
+    coverage: Coverage
     rows: Rows
     fits: dict[int, Fit]  #: by the direction of the head along z
 
@@ -51,16 +54,18 @@ def read_signs(evidence: Sequence[Evidence]) -> Signs:
 
     by_size = weights * np.sqrt([view.area_mm2 for view in evidence])
     by_size *= weights.sum() / (by_size.sum() + 10)  # a few mm2 of body say nothing
-    person = _presence([view.person for view in evidence], by_size, familiar)
+    lengthwise, persons = np.array([not view.axial for view in evidence]), [view.person for view in evidence]
+    # Across the body, feet and the crown look like things. Along it they do not.
+    along = _direction(persons, by_size * lengthwise, np.empty(0))[1:]
+    person = np.append(_presence(persons, by_size, familiar), along)
     planes = {"axial" if view.axial else np.abs(view.across).argmax() for view in evidence}
     # In one plane a cut-off knee or a fruit can pass for an arm.
-    arm = np.append(_presence([view.arm for view in evidence], by_size, 1 - familiar) * (len(planes) > 1), 1)
+    arm = _presence([view.arm for view in evidence], by_size, 1 - familiar) * (len(planes) > 1)
 
     # How far the images are like those that the network knows: by their depths, and as a person.
     trust = np.array([familiar, familiar * np.tanh(max(person[1], 0) / KNOWN_PERSON_LOGIT)])
     weights *= [expit(view.person.mean()) for view in evidence]
-    lengthwise = weights * [not view.axial for view in evidence]
-    looks = _direction([view.upright for view in evidence], lengthwise, trust)
+    looks = _direction([view.upright for view in evidence], weights * lengthwise, trust)
     # The order of the depths is new evidence only across views, or where a view's mirror images agree on it.
     order = 4 * np.arcsinh((fits[1].score - fits[-1].score) / 4)
     support = np.tanh([weights.sum() / 4, max(0.0, np.sign(order) * looks[1]) / 2])
@@ -75,8 +80,10 @@ def read_signs(evidence: Sequence[Evidence]) -> Signs:
         posture[other, one] = -posture[one, other]
     if len(planes) == 1 and "axial" not in planes:
         posture[np.add.outer(range(4), range(4)) % 2 == 1] *= ONE_PLANE_QUARTER_TURN
+    wide = max(view.field_mm for view in evidence) > FINE_FIELD_MM
+    coverage = Coverage.ONE_PLANE if len(planes) == 1 else Coverage.WIDE if wide else Coverage.CLOSE_UP
     part = _part(rows, best, familiar, float(weights.sum()))
-    return Signs(person, arm, part, entry, posture, shows_trunk, rows, fits)
+    return Signs(person, arm, part, entry, posture, shows_trunk, coverage, rows, fits)
 
 
 def _direction(logits: Sequence[Floats], weights: Floats, trust: Floats) -> Floats:

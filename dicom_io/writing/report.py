@@ -84,7 +84,7 @@ def _content(context: OutputContext) -> Dataset:
         *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *sr.ObserverContext(DCM.Device, device),
         sr.CodeContentItem(DCM.ProcedureReported, LN.MRIUnspecifiedBodyRegion, "HAS CONCEPT MOD"),
-        container(DCM.ImagingMeasurements, algorithm),
+        container(DCM.ImagingMeasurements, [*algorithm]),
         container(codes.EVALUATIONS, _closing_items(context)),
     ]
     root = container(DCM.ImagingMeasurementReport, items, "1500")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from algorithms.geometry import Floats
-from algorithms.network.calibration import QUESTIONS, Calibration, Question
+from algorithms.network.calibration import QUESTIONS, Calibration, Coverage, Question
 from algorithms.network.detector import Detection, look, seen_stretches, weigh
 from algorithms.network.evidence import Evidence
 from algorithms.network.runtime import Network
@@ -41,7 +41,7 @@ def see(trials: Iterable[Trial], network: Network) -> Iterator[Seen]:
 
 def calibrate(seen: Sequence[Seen], fine_pixels: bool = True) -> Calibration:
     fitted = [one for one in seen if not one.trial.threshold_only]
-    questions = {name: Question(_logistic(name, fitted), 0.0) for name in QUESTIONS}
+    questions = {name: Question(_logistic(name, fitted)) for name in QUESTIONS}
     return with_thresholds(Calibration(**questions, uncertainty_ratio=0.0, fine_pixels=fine_pixels), seen)
 
 
@@ -50,8 +50,10 @@ def with_thresholds(calibration: Calibration, seen: Sequence[Seen]) -> Calibrati
     for name in QUESTIONS:  # the first one decides which trials reach the others
         question: Question = getattr(calibration, name)
         asked = [one for one in seen if name in ("person", "arm") or is_person(one, calibration)]
-        wrong = max((vote for one in asked for vote in wrong_votes(name, one, question)), default=0.0)
-        question = replace(question, strongest_wrong=max(wrong, question.strongest_wrong))
+        wrong = {coverage: question.for_scan(coverage).strongest_wrong for coverage in Coverage}
+        for one in asked:
+            wrong[one.signs.coverage] = max([wrong[one.signs.coverage], *wrong_votes(name, one, question)])
+        question = Question(question.weights, wrong.pop(Coverage.WIDE), wrong)
         calibration = replace(calibration, **{name: question})  # type: ignore[arg-type]
     return replace(calibration, uncertainty_ratio=_uncertainty_ratio(calibration, seen))
 
@@ -63,6 +65,7 @@ def wrong_votes(name: str, seen: Seen, question: Question) -> list[float]:
 
 def doubt(seen: Seen, calibration: Calibration) -> float:
     """The strongest vote for a wrong direction of head or back, as a share of what it takes to state one."""
+    calibration = calibration.for_scan(seen.signs.coverage)
     questions = {name: getattr(calibration, name) for name in ("entry", "posture", "limb_posture")}
     return float(
         max(vote / q.to_state for name, q in questions.items() for vote in wrong_votes(name, seen, q))
@@ -70,7 +73,8 @@ def doubt(seen: Seen, calibration: Calibration) -> float:
 
 
 def is_person(seen: Seen, calibration: Calibration) -> bool:
-    return bool(calibration.person.vote(seen.signs.person) > calibration.person.to_state)
+    question = calibration.for_scan(seen.signs.coverage).person
+    return bool(question.vote(seen.signs.person) > question.to_state)
 
 
 def _examples(name: str, seen: Seen) -> list[tuple[Floats, bool]]:
@@ -99,7 +103,7 @@ def _logistic(name: str, seen: Sequence[Seen]) -> tuple[float, ...]:
         np.array(column) for column in zip(*(e for one in seen for e in _examples(name, one)), strict=True)
     )
     signed, cost = signs * np.where(right, 1, -1)[:, None], np.where(right, 1, _WRONG_WEIGHT)
-    constant = (signs == 1).all(0)
+    constant = np.atleast_1d(np.isin(signs, (0, 1)).all(0))  # it is 0 where the question cannot be answered
 
     def loss(weights: Floats) -> float:
         penalty = _PENALTY * (weights[~constant] ** 2).sum()

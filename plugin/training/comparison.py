@@ -21,8 +21,9 @@ def count_answers(site: Sequence[Seen], simulated: Sequence[Seen], calibration: 
     counts = Counter[str]()
     for one in (one for one in site if is_person(one, calibration)):
         counts[WRONG] += doubt(one, calibration) > 1
-        counts[ENTRY_CAUGHT] += bool(calibration.entry.vote(one.signs.entry) > calibration.entry.to_alarm)
-        back = calibration.back(one.signs.shows_trunk)
+        own = calibration.for_scan(one.signs.coverage)
+        counts[ENTRY_CAUGHT] += bool(own.entry.vote(one.signs.entry) > own.entry.to_alarm)
+        back = own.back(one.signs.shows_trunk)
         counts[POSTURE_CAUGHT] += bool(back.vote(one.signs.posture)[0, 2] > back.to_alarm)
         if isinstance(found := weigh(one.evidence, calibration, vouched=False), Detection):
             counts[ENTRY] += found.headward == 1

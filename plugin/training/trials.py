@@ -18,13 +18,14 @@ from plugin.training.bodies import read_bodies, read_entries, read_volume
 from plugin.training.network.codes import MR_SIGNAL, RAMP
 from plugin.training.network.imaging import random_contrast
 from plugin.training.network.labelled import Labelled
+from plugin.training.network.sheets import CLOSE_UP_MM
 from plugin.training.network.sources import FRAGMENT_LEVELS
 from plugin.training.network.volumes import Source, real_source, simulated_source
 from plugin.training.split import CALIBRATION_SUBJECTS, HELD_OUT_SUBJECTS, is_trained_on, threshold_subjects
 
 REAL_LABEL_MM = 10.0  # how far a level of a real case may be off
 _AXES = {"sagittal": (1, 2, 0), "coronal": (0, 2, 1), "axial": (0, 1, 2)}  # across, down and through
-_CLOSE_UP_MM = (150, 230)  # as for one joint
+_SMALL_LOCALIZER_MM = (150, 330)
 _PRESCAN_MM = (75, 440)  # the lengths at which a pre-scan is looked at while it arrives
 
 
@@ -81,16 +82,27 @@ def thinned(trial: Trial) -> Iterator[Trial]:
             yield replace(trial, name=f"{trial.name}, one {plane}", slices=[family[len(family) // 2]])
 
 
-def _close_up(trial: Trial, rng: np.random.Generator) -> Trial:
-    """One slice with a small field of view. Such scans mislead most, so the calibration must know them."""
-    image = trial.slices[int(rng.triangular(0, 0.5, 1) * len(trial.slices))]
+def close_up(trial: Trial, rng: np.random.Generator, *, lone: bool = True) -> Trial:
+    """A small field of view anywhere in the body: one slice, or else all that cross it.
+
+    Such scans mislead most, so the calibration must know them.
+    """
+    chosen = trial.slices[int(rng.triangular(0, 0.5, 1) * len(trial.slices))]
+    field_mm = rng.uniform(*CLOSE_UP_MM if lone else _SMALL_LOCALIZER_MM)
+    centre_mm = chosen.to_patient(*rng.choice(np.argwhere(chosen.pixels >= chosen.pixels.mean())))
+    near = [
+        image for image in trial.slices if abs((centre_mm - image.origin_mm) @ image.normal) < field_mm / 2
+    ]
+    slices = [_cropped(image, centre_mm, field_mm) for image in ([chosen] if lone else near)]
+    return replace(trial, name=f"{trial.name}, {'one ' * lone}close up", slices=slices)
+
+
+def _cropped(image: Slice, centre_mm: Floats, field_mm: float) -> Slice:
     shape = np.array(image.pixels.shape)
-    size = np.minimum(shape, rng.uniform(*_CLOSE_UP_MM) // np.array(image.spacing_mm)).astype(int)
-    centre = rng.choice(np.argwhere(image.pixels >= image.pixels.mean()))
-    row, column = np.clip(centre - size // 2, 0, shape - size)
+    size = np.minimum(shape, field_mm // np.array(image.spacing_mm)).astype(int)
+    row, column = np.clip(image.to_indices([centre_mm])[0, :2].astype(int) - size // 2, 0, shape - size)
     pixels = image.pixels[row : row + size[0], column : column + size[1]]
-    part = replace(image, pixels=pixels, origin_mm=vector(image.to_patient(row, column)))
-    return replace(trial, name=f"{trial.name}, close up", slices=[part])
+    return replace(image, pixels=pixels, origin_mm=vector(image.to_patient(row, column)))
 
 
 def _fragment_trials(source: Source, rng: np.random.Generator) -> Iterator[Trial]:
@@ -116,7 +128,8 @@ def _real_trials(folder: Path, rng: np.random.Generator) -> Iterator[Trial]:
             slices = cases.read_case(folder, label).slices
             trial = Trial(label.id, Labelled.of(label), slices, REAL_LABEL_MM, check)
             yield from thinned(trial)
-            yield from (_close_up(trial, rng) for _ in range(0 if check else 6))
+            yield from (close_up(trial, rng) for _ in range(2 if check else 12))
+            yield from (close_up(trial, rng, lone=False) for _ in range(3 if len(slices) > 2 else 0))
 
 
 def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Iterator[Trial]:
@@ -145,7 +158,8 @@ def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Ite
             for step in (-1, 0, 1)
         ]
         trials = list(thinned(Trial(f"{source.subject} {number}", source, slices)))
-        yield from (trials[0], trials[rng.integers(1, len(trials))], _close_up(trials[0], rng))
+        yield from (trials[0], trials[rng.integers(1, len(trials))])
+        yield from (close_up(trials[0], rng, lone=lone) for lone in (True, False))
         if source.is_person and "axial" in source.planes:
             top, length = (len(signal) - 1) * source.spacing_mm[2], rng.uniform(*_PRESCAN_MM)
             start = np.clip(anchor[2] - length / 2, 0, max(0, top - length))

@@ -17,7 +17,7 @@ MAX_COLUMNS = 128
 FINE_SHARE = 0.5  # of the cuts that are small enough for fine pixels
 _HEAD_SHARE = 0.15  # of the cuts from a real volume with a neck: no part is scanned more often
 _SHOULDER_SHARE, _HIP_SHARE = 0.16, 0.3  # of the cuts from a volume that has one
-_OFF_CENTRE_SHARE = 0.25  # of the small fields on the trunk, such as those for one hip or one breast
+_OFF_CENTRE_SHARE = 0.4  # of the small fields on the trunk, such as those for one hip or one breast
 _TRUNK_HALF_WIDTH_MM = 150.0  # a sagittal cut further out may show an arm alone
 _PLANE_SHARES = {"axial": 0.3, "coronal": 0.33, "sagittal": 0.37}
 _SUBSAMPLES = np.array([[1, 1, 0.4], [1, -1, -1.2], [-1, 1, 1.2], [-1, -1, -0.4]], np.float32) / 4
@@ -61,7 +61,7 @@ def random_cut(source: Source, rng: np.random.Generator) -> Cut:
     elif not (one_leg or source.is_arm):
         centre = middle + np.append(rng.normal(0, 14, 2), 0)
         if small and not head and rng.random() < _OFF_CENTRE_SHARE:
-            centre[:2] += 0.7 * (anchor - middle)[:2]
+            centre[:2] += rng.uniform(0.6, 1.1) * (anchor - middle)[:2]
         elif small and not head and rng.random() < 0.6:
             centre[1] += rng.uniform(10, 60)  # on the spine
         normal = {"sagittal": 0, "coronal": 1, "axial": 2}[plane]

@@ -28,20 +28,20 @@ def random_image(cut: Cut, rng: np.random.Generator) -> tuple[Floats, Mask]:
         tissue = np.abs(random_contrast(cut.source.ramp, rng)[cut.codes].mean(0))
     if cut.source.ramp == "mr" and rng.random() < _UNSPOILT_SHARE:
         shaded = tissue * np.exp(_smooth_noise(tissue.shape, 25, rng) * np.float32(rng.uniform(0, 0.35)))
-        return shaded * cut.imaged, cut.imaged & (tissue > 0.12 * typical_signal(tissue))
+        return _lifted(shaded, rng) * cut.imaged, cut.imaged & (tissue > 0.12 * typical_signal(tissue))
     if rng.random() < 0.7:
         grain = rng.uniform(1.3, 5)
         tissue *= np.exp(_smooth_noise(tissue.shape, grain, rng) * np.float32(rng.uniform(0, 0.18)))
     body = tissue > 0.12 * typical_signal(tissue) if cut.parts is None else cut.parts > 0
     sensitivity = _coil(cut, body, rng)
-    image = tissue * sensitivity
+    image: Floats = tissue * sensitivity
     level = typical_signal(image) if body.any() else 1.0
     noise = float(np.exp(rng.uniform(np.log(0.004), np.log(0.065))))
     visible = body & cut.imaged & (sensitivity * typical_signal(tissue) > max(3 * noise, 0.05) * level)
     image = _acquire(_artefacts(image / np.float32(level), rng), cut.plane == "axial", cut.small, noise, rng)
     if rng.random() < 0.15:  # scanners mask the background, and windows clip
         image = np.clip(image - np.float32(rng.uniform(0, 2.5) * noise), 0, rng.uniform(1.1, 3))
-    return image * cut.imaged, visible
+    return _lifted(image, rng) * cut.imaged, visible
 
 
 def random_contrast(kind: Literal["ct", "mr"], rng: np.random.Generator) -> Floats:
@@ -91,6 +91,11 @@ def _resorted(samples: Floats, rng: np.random.Generator) -> Floats:
     levels = [0, rng.uniform(0.05, 0.3), *rng.uniform(0.25, 1, 2), fat * rng.uniform(0.7, 1.5), fat]
     resorted = np.interp(samples / brightest, knots, levels).mean(0)
     return np.asarray(resorted * brightest ** rng.uniform(0.3, 1), np.float32)
+
+
+def _lifted(image: Floats, rng: np.random.Generator) -> Floats:
+    """Now and then with grey air, as an offset or an export from a viewer leaves it."""
+    return image + np.float32(rng.uniform(0, 0.8) * typical_signal(image)) if rng.random() < 0.06 else image
 
 
 def _coil(cut: Cut, body: Mask, rng: np.random.Generator) -> Floats:

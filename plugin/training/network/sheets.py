@@ -22,6 +22,8 @@ MAX_SHEETS = 24  # of one plane of one scan
 _CUT_QUANTILES = tuple(np.linspace(0.12, 0.88, 9))
 _FAINT_RATIO = 0.3  # of the fullest slice of its plane: emptier ones show too little to learn from
 _SUBSAMPLES = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]], np.float32) / 4
+CLOSE_UP_MM = (150, 230)  # the field of view for one joint
+_CLOSE_UP_SHARE = 0.25  # of the cuts of a larger slice, anywhere in it
 _SMALL_MM = 290.0
 _ROSETTE_SHARE = 0.02  # real texture in no body's shape, or else all real texture would mean a person
 _SMALL_LEG_SHARE = 0.08  # of the cuts of a leg, which are shrunk to an arm's size and labelled as either
@@ -83,9 +85,12 @@ def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
     # Most cuts keep nearly all, as a whole scan does; the others teach the parts.
     whole = rng.random() < 0.65
     field = size * (rng.uniform(0.88, 1.1, 2) if whole else rng.uniform(0.6, 0.95, 2))
+    close_up = size.max() > CLOSE_UP_MM[1] and rng.random() < _CLOSE_UP_SHARE
+    if close_up:
+        field = np.minimum(field, rng.uniform(*CLOSE_UP_MM))
     field = np.maximum(field, np.minimum(size, 140))
     free = np.maximum(size - field, 0) / 2 + 6
-    centre = size / 2 + np.clip((anchor - size / 2) * rng.uniform(0.3, 1), -free, free)
+    centre = size / 2 + np.clip((anchor - size / 2) * (1 if close_up else rng.uniform(0.3, 1)), -free, free)
     field /= scale
     fine = field.max() <= FINE_FIELD_MM and rng.random() < FINE_SHARE
     pixel_mm = FINE_PIXEL_MM if fine else PIXEL_MM

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from algorithms.anatomy import load_models
-from algorithms.network.calibration import QUESTIONS, Calibration
+from algorithms.network.calibration import QUESTIONS, Calibration, Coverage, Question
 from algorithms.network.detector import LoneArm, weigh
 from algorithms.network.evidence import BACKS, Evidence
 from algorithms.network.signs import read_signs
@@ -32,6 +32,7 @@ def view(depth_mm, *, headward=1, upright=6.0, person=8.0, arm=-8.0, axial=False
         centre_mm=np.column_stack([0 * z, 0 * z, z]),
         across=np.array([1.0, 0, 0]),
         area_mm2=12_000.0,
+        field_mm=300.0,
         person=np.full(2, person),
         arm=np.full(2, arm),
         upright=np.full(2, headward * upright),
@@ -46,8 +47,23 @@ def judged(views, calibration=SHIPPED):
 @pytest.mark.parametrize(("ratio", "said"), [(1.1, [None, None]), (1.9, [1, None]), (2.1, [1, -1])])
 def test_an_alarm_needs_twice_the_strongest_wrong_vote_and_a_confirmation_less(ratio, said):
     vote = SHIPPED.entry.vote(read_signs([view(200)]).entry)
-    calibration = replace(SHIPPED, entry=replace(SHIPPED.entry, strongest_wrong=vote / ratio))
+    calibration = replace(SHIPPED, entry=Question(SHIPPED.entry.weights, vote / ratio))
     assert [judged([view(200, headward=sign)], calibration).headward for sign in (1, -1)] == said
+
+
+@pytest.mark.parametrize("misleading", list(Coverage))
+def test_a_scan_is_held_to_the_wrong_votes_of_its_own_kind_and_of_wide_scans(misleading):
+    wide = [view(400), view(400, axial=True)]
+    scans = {
+        Coverage.WIDE: wide,
+        Coverage.CLOSE_UP: [replace(each, field_mm=200.0) for each in wide],
+        Coverage.ONE_PLANE: [view(400)] * 2,
+    }
+    wrong = {misleading: 1000.0}
+    entry = Question(SHIPPED.entry.weights, wrong.get(Coverage.WIDE, 0.0), wrong)
+    for coverage, views in scans.items():
+        told = judged(views, replace(SHIPPED, entry=entry)).headward
+        assert told == (None if misleading in (coverage, Coverage.WIDE) else 1)
 
 
 def test_the_signs_favour_no_direction_by_themselves():

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from algorithms.anatomy import load_models
+from algorithms.network.calibration import Coverage
 from algorithms.network.detector import weigh
 from algorithms.simulation.patient import simulated_scan
 from plugin.training.calibrate import calibrate, see, with_thresholds
@@ -29,6 +32,13 @@ def test_a_wrong_vote_raises_the_thresholds_until_it_is_not_believed(network, up
     assert careful.entry.to_alarm == pytest.approx(-2 * careful.entry.vote(upside_down.signs.entry))
     assert weigh(upside_down.evidence, careful, vouched=False).headward is None
     assert careful.posture == network.calibration.posture
+
+
+def test_a_wrong_vote_in_one_plane_leaves_wide_scans_their_thresholds(network, upside_down):
+    one_plane = replace(upside_down, signs=replace(upside_down.signs, coverage=Coverage.ONE_PLANE))
+    careful = with_thresholds(network.calibration, [one_plane])
+    assert careful.entry.to_alarm == network.calibration.entry.to_alarm
+    assert careful.entry.for_scan(Coverage.ONE_PLANE).to_alarm > careful.entry.to_alarm
 
 
 def test_a_case_marked_check_moves_thresholds_and_no_weight(network, upside_down):
