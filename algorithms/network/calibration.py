@@ -24,7 +24,8 @@ class Coverage(StrEnum):
 
     WIDE = "wide"  #: several planes, and more than the field of view for one joint
     CLOSE_UP = "close_up"  #: several planes of such a field
-    ONE_PLANE = "one_plane"
+    ONE_PLANE = "one_plane"  #: and a wide field
+    ONE_PLANE_CLOSE_UP = "one_plane_close_up"
 
 
 @dataclass(frozen=True)

@@ -80,10 +80,15 @@ def read_signs(evidence: Sequence[Evidence]) -> Signs:
         posture[other, one] = -posture[one, other]
     if len(planes) == 1 and "axial" not in planes:
         posture[np.add.outer(range(4), range(4)) % 2 == 1] *= ONE_PLANE_QUARTER_TURN
-    wide = max(view.field_mm for view in evidence) > FINE_FIELD_MM
-    coverage = Coverage.ONE_PLANE if len(planes) == 1 else Coverage.WIDE if wide else Coverage.CLOSE_UP
+    coverage = _coverage(len(planes), max(view.field_mm for view in evidence))
     part = _part(rows, best, familiar, float(weights.sum()))
     return Signs(person, arm, part, entry, posture, shows_trunk, coverage, rows, fits)
+
+
+def _coverage(planes: int, field_mm: float) -> Coverage:
+    if field_mm > FINE_FIELD_MM:
+        return Coverage.WIDE if planes > 1 else Coverage.ONE_PLANE
+    return Coverage.CLOSE_UP if planes > 1 else Coverage.ONE_PLANE_CLOSE_UP
 
 
 def _direction(logits: Sequence[Floats], weights: Floats, trust: Floats) -> Floats:

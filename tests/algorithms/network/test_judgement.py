@@ -58,6 +58,7 @@ def test_a_scan_is_held_to_the_wrong_votes_of_its_own_kind_and_of_wide_scans(mis
         Coverage.WIDE: wide,
         Coverage.CLOSE_UP: [replace(each, field_mm=200.0) for each in wide],
         Coverage.ONE_PLANE: [view(400)] * 2,
+        Coverage.ONE_PLANE_CLOSE_UP: [replace(view(400), field_mm=200.0)] * 2,
     }
     wrong = {misleading: 1000.0}
     entry = Question(SHIPPED.entry.weights, wrong.get(Coverage.WIDE, 0.0), wrong)
