@@ -5,9 +5,8 @@ import numpy as np
 from algorithms.simulation.canvas import Canvas, Frame, ellipsoid, loft, rod
 from algorithms.simulation.figure import Figure
 from algorithms.simulation.limbs import FOREARM, FOREARM_MM, UPPER_ARM, UPPER_ARM_MM, paint_bone
-from algorithms.simulation.tissues import Tissue
+from algorithms.simulation.tissues import SOFT, Tissue
 
-_SOFT = (Tissue.FAT, Tissue.MUSCLE)
 # The hand starts at the wrist, with the thumb towards +x and the palm towards -y.
 _PALM = [
     (-100, 0, 0, 42, 12),
@@ -37,8 +36,8 @@ def simulate_arm(rng: np.random.Generator, voxel_mm: float = 2.0) -> Figure:
         for angle in np.linspace(0, 2 * np.pi, 7)[1:] + rng.uniform(0, 1):
             centre = (0.5 * radius * np.cos(angle), 0.45 * radius * np.sin(angle), middle + rng.normal(0, 12))
             radii = np.array([0.6 * radius, 0.6 * radius, half]) * rng.uniform(0.85, 1.15, 3)
-            canvas.paint(frame, ellipsoid(centre, radii + rng.uniform(0, 2)), Tissue.FAT, _SOFT)
-            canvas.paint(frame, ellipsoid(centre, radii), Tissue.MUSCLE, _SOFT)
+            canvas.paint(frame, ellipsoid(centre, radii + rng.uniform(0, 2)), Tissue.FAT, SOFT)
+            canvas.paint(frame, ellipsoid(centre, radii), Tissue.MUSCLE, SOFT)
     _paint_elbow(canvas, elbow, fore)
     _paint_hand(canvas, hand, rng)
     return Figure(canvas.labels, voxel_mm, {})
@@ -64,7 +63,7 @@ def _paint_elbow(canvas: Canvas, elbow: Frame, fore: Frame) -> None:
 
 def _paint_hand(canvas: Canvas, hand: Frame, rng: np.random.Generator) -> None:
     for x in np.linspace(-17, 17, 5):
-        canvas.paint(hand, rod((x, -13, 90), (x * 0.7, -11, -40), 2), Tissue.CORTEX, _SOFT)  # tendons
+        canvas.paint(hand, rod((x, -13, 90), (x * 0.7, -11, -40), 2), Tissue.CORTEX, SOFT)  # tendons
     for x, z in ((-15, -9), (0, -7), (15, -9), (-18, -24), (-3, -23), (10, -26), (22, -25)):
         radii = rng.uniform(6, 9, 3)
         canvas.paint(hand, ellipsoid((x, 1, z), radii + 2), Tissue.CARTILAGE)

@@ -5,9 +5,8 @@ import numpy as np
 from algorithms.simulation import limbs
 from algorithms.simulation.canvas import Canvas, Frame, box, ellipsoid, rod
 from algorithms.simulation.figure import Figure
-from algorithms.simulation.tissues import Tissue
+from algorithms.simulation.tissues import SOFT, Tissue
 
-_SOFT = (Tissue.FAT, Tissue.MUSCLE)
 # A foot runs along -z from its heel, with the sole towards +y and the great toe towards -x.
 _BALL_MM = -158  # where the toes begin
 _TOES = ((-28, 12.5, 46), (-8, 8.5, 44), (7, 8, 36), (21, 7.5, 26), (33, 7.5, 14))  # x, radius and length
@@ -36,11 +35,11 @@ def simulate_feet(rng: np.random.Generator, voxel_mm: float = 2.0) -> Figure:
 
 def _paint_details(canvas: Canvas, foot: Frame, rng: np.random.Generator) -> None:
     """The arch, the muscles of the sole, the small bones and the toes."""
-    canvas.paint(foot, ellipsoid((-26, 76, -55), (34, rng.uniform(10, 24), 62)), Tissue.AIR, _SOFT)
+    canvas.paint(foot, ellipsoid((-26, 76, -55), (34, rng.uniform(10, 24), 62)), Tissue.AIR, SOFT)
     canvas.paint(foot, box((0, 50, _BALL_MM - 30), (46, 22, 30)), Tissue.AIR)
     canvas.paint(foot, ellipsoid((0, 44, -112), (35, 12, 42)), Tissue.MUSCLE, [Tissue.FAT])
     for x in (-14, 11):
-        canvas.paint(foot, rod((x * 0.6, 52, 5), (x, 54, -140), rng.uniform(1, 3)), Tissue.FAT, _SOFT)
+        canvas.paint(foot, rod((x * 0.6, 52, 5), (x, 54, -140), rng.uniform(1, 3)), Tissue.FAT, SOFT)
     for centre in _MIDFOOT:
         radii = rng.uniform(0.85, 1.15, 3) * (9, 11, 10)
         canvas.paint(foot, ellipsoid(centre, radii + 2), Tissue.CORTEX)

@@ -4,10 +4,9 @@ import numpy as np
 
 from algorithms.geometry import Floats
 from algorithms.simulation.canvas import Canvas, Frame, Profile, ellipsoid, loft, rod
-from algorithms.simulation.tissues import Tissue
+from algorithms.simulation.tissues import SOFT, Tissue
 
 THIGH_MM, SHANK_MM, UPPER_ARM_MM, FOREARM_MM = 430, 400, 300, 255
-_SOFT = (Tissue.FAT, Tissue.MUSCLE)
 _FILLER = Tissue.BOWEL  # stands for the space inside the fascia until the muscles have filled it
 _INSIDE = (_FILLER, Tissue.MUSCLE)
 
@@ -69,8 +68,8 @@ def paint_leg(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, rng: np.r
     canvas.paint(thigh, ellipsoid((0, 0, THIGH_MM), 23), Tissue.MARROW)
     paint_bone(canvas, shank, (31, 17, -32), (24, 9, -412), 6.5)
     canvas.paint(shank, ellipsoid((31, 17, -32), (11, 11, 14)), Tissue.MARROW)
-    canvas.paint(shank, rod((0, 40, -270), (0, 36, -425), 5), Tissue.CORTEX, _SOFT)  # Achilles tendon
-    canvas.paint(foot, ellipsoid((0, 48, -60), (30, 13, 85)), Tissue.MUSCLE, _SOFT)
+    canvas.paint(shank, rod((0, 40, -270), (0, 36, -425), 5), Tissue.CORTEX, SOFT)  # Achilles tendon
+    canvas.paint(foot, ellipsoid((0, 48, -60), (30, 13, 85)), Tissue.MUSCLE, SOFT)
     tarsals = [((0, 16, -6), (19, 15, 27)), ((2, 44, 16), (16, 19, 36)), ((0, 29, -50), (26, 14, 20))]
     for centre, radii in tarsals:
         canvas.paint(foot, ellipsoid(centre, np.add(radii, 2.5)), Tissue.CORTEX)
@@ -80,10 +79,10 @@ def paint_leg(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, rng: np.r
 
 
 def _paint_knee(canvas: Canvas, thigh: Frame, shank: Frame, rng: np.random.Generator) -> None:
-    canvas.paint(thigh, rod((-8, 22, 160), (2, 27, 0), 4), Tissue.BLOOD, _SOFT)
-    canvas.paint(shank, rod((2, 27, 0), (4, 16, -110), 3.5), Tissue.BLOOD, _SOFT)
+    canvas.paint(thigh, rod((-8, 22, 160), (2, 27, 0), 4), Tissue.BLOOD, SOFT)
+    canvas.paint(shank, rod((2, 27, 0), (4, 16, -110), 3.5), Tissue.BLOOD, SOFT)
     canvas.paint(shank, ellipsoid((0, 4, 0), (42, 27, 7)), Tissue.CORTEX)  # menisci and ligaments
-    canvas.paint(thigh, ellipsoid((0, -28, 55), (26, rng.uniform(1, 7), 34)), Tissue.FLUID, _SOFT)
+    canvas.paint(thigh, ellipsoid((0, -28, 55), (26, rng.uniform(1, 7), 34)), Tissue.FLUID, SOFT)
     condyles = [((side * 22, 5, 24), np.array([17, 31, 22]) * rng.uniform(0.95, 1.05)) for side in (-1, 1)]
     for centre, radii in condyles:
         canvas.paint(thigh, ellipsoid(centre, radii + 3), Tissue.CARTILAGE)
@@ -98,11 +97,11 @@ def _paint_knee(canvas: Canvas, thigh: Frame, shank: Frame, rng: np.random.Gener
     canvas.paint(thigh, ellipsoid((0, 14, 13), (8, 22, 17)), Tissue.MUSCLE)  # the notch
     height = rng.uniform(24, 44)
     for x in (-8, 0, 8):
-        canvas.paint(thigh, rod((x, -45, height + 15), (x, -42, height + 90), 3.5), Tissue.CORTEX, _SOFT)
+        canvas.paint(thigh, rod((x, -45, height + 15), (x, -42, height + 90), 3.5), Tissue.CORTEX, SOFT)
         tuberosity = np.linalg.solve(thigh.axes, shank.place((x, -33, -48)) - thigh.origin)
-        canvas.paint(thigh, rod((x, -46, height - 15), tuberosity, 3), Tissue.CORTEX, _SOFT)
-    canvas.paint(thigh, ellipsoid((1, -37, height), (22, 10, 19)), Tissue.CARTILAGE, _SOFT)
-    canvas.paint(thigh, ellipsoid((1, -41, height), (23, 11, 23)), Tissue.CORTEX, _SOFT)
+        canvas.paint(thigh, rod((x, -46, height - 15), tuberosity, 3), Tissue.CORTEX, SOFT)
+    canvas.paint(thigh, ellipsoid((1, -37, height), (22, 10, 19)), Tissue.CARTILAGE, SOFT)
+    canvas.paint(thigh, ellipsoid((1, -41, height), (23, 11, 23)), Tissue.CORTEX, SOFT)
     canvas.paint(thigh, ellipsoid((1, -41, height), (20, 8.5, 20)), Tissue.MARROW)
 
 
@@ -110,7 +109,7 @@ def paint_arm(canvas: Canvas, upper: Frame, fore: Frame, fat_mm: float) -> None:
     """`upper` starts at the shoulder, `fore` at the elbow."""
     for frame, profile, fat in ((upper, UPPER_ARM, fat_mm * 0.5), (fore, FOREARM, fat_mm * 0.25)):
         canvas.paint(frame, loft(profile, fat + 1), Tissue.FAT, [Tissue.AIR])
-        canvas.paint(frame, loft(profile, -2), Tissue.MUSCLE, _SOFT)
+        canvas.paint(frame, loft(profile, -2), Tissue.MUSCLE, SOFT)
     paint_bone(canvas, upper, (0, 0, 0), (0, 0, -UPPER_ARM_MM + 10), 11)
     canvas.paint(upper, ellipsoid((0, 0, 0), 25), Tissue.CORTEX)
     canvas.paint(upper, ellipsoid((0, 0, 0), 22), Tissue.MARROW)

@@ -28,6 +28,8 @@ class Tissue(IntEnum):
     WHITE_MATTER = 16
 
 
+SOFT = (Tissue.FAT, Tissue.MUSCLE)
+
 Contrast: TypeAlias = Literal["t1", "gradient_echo", "proton_density", "t2", "balanced", "fat_suppressed"]
 CONTRASTS: tuple[Contrast, ...] = get_args(Contrast)
 

@@ -90,10 +90,11 @@ def close_up(trial: Trial, rng: np.random.Generator, *, lone: bool = True) -> Tr
     chosen = trial.slices[int(rng.triangular(0, 0.5, 1) * len(trial.slices))]
     field_mm = rng.uniform(*CLOSE_UP_MM if lone else _SMALL_LOCALIZER_MM)
     centre_mm = chosen.to_patient(*rng.choice(np.argwhere(chosen.pixels >= chosen.pixels.mean())))
-    near = [
-        image for image in trial.slices if abs((centre_mm - image.origin_mm) @ image.normal) < field_mm / 2
+    slices = [
+        _cropped(image, centre_mm, field_mm)
+        for image in ([chosen] if lone else trial.slices)
+        if abs((centre_mm - image.origin_mm) @ image.normal) < field_mm / 2
     ]
-    slices = [_cropped(image, centre_mm, field_mm) for image in ([chosen] if lone else near)]
     return replace(trial, name=f"{trial.name}, {'one ' * lone}close up", slices=slices)
 
 

@@ -14,6 +14,7 @@ from plugin.training.network.labelled import Labelled
 from plugin.training.network.volumes import Source
 
 MAX_COLUMNS = 128
+SMALL_FIELD_MM = 290  # the largest field of view for one joint, the head or the spine
 FINE_SHARE = 0.5  # of the cuts that are small enough for fine pixels
 _HEAD_SHARE = 0.15  # of the cuts from a real volume with a neck: no part is scanned more often
 _SHOULDER_SHARE, _HIP_SHARE = 0.16, 0.3  # of the cuts from a volume that has one
@@ -76,7 +77,11 @@ def random_cut(source: Source, rng: np.random.Generator) -> Cut:
     rolls_degrees = 90 if source.is_arm else 18 if joint is not None else 13 if head or one_leg else 7
     axes = _axes(plane, len(source.planes) == 1, rolls_degrees, rng)
     scale = _scale(source, rng)
-    width = rng.uniform(*(110, 260) if source.is_arm else (130, 290)) if small else rng.uniform(310, 510)
+    width = (
+        rng.uniform(*(110, 260) if source.is_arm else (130, SMALL_FIELD_MM))
+        if small
+        else rng.uniform(310, 510)
+    )
     height = width * rng.uniform(0.75, 1.2)
     if plane != "axial":
         centre[2] += rng.uniform(-0.35, 0.35) * min(height, 300 if joint is None else 100)

@@ -14,7 +14,7 @@ from algorithms.network.views import MAX_ROWS, cuts_along, level_view, unpadded
 from algorithms.simulation.canvas import Labels
 from algorithms.stack import build_stack, parallel_families
 from plugin.training.network.codes import MR_SIGNAL, encode
-from plugin.training.network.cuts import FINE_SHARE, MAX_COLUMNS, Cut, wave
+from plugin.training.network.cuts import FINE_SHARE, MAX_COLUMNS, SMALL_FIELD_MM, Cut, wave
 from plugin.training.network.labelled import Labelled
 
 SHEET_PIXEL_MM = 2.0
@@ -24,7 +24,6 @@ _FAINT_RATIO = 0.3  # of the fullest slice of its plane: emptier ones show too l
 _SUBSAMPLES = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]], np.float32) / 4
 CLOSE_UP_MM = (150, 230)  # the field of view for one joint
 _CLOSE_UP_SHARE = 0.25  # of the cuts of a larger slice, anywhere in it
-_SMALL_MM = 290.0
 _ROSETTE_SHARE = 0.02  # real texture in no body's shape, or else all real texture would mean a person
 _SMALL_LEG_SHARE = 0.08  # of the cuts of a leg, which are shrunk to an arm's size and labelled as either
 
@@ -136,7 +135,7 @@ def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
         z,
         1.0 if axial else float(scale[0]),
         (float(back_down), float(back_right)),
-        small=bool(field.max() < _SMALL_MM),
+        small=bool(field.max() < SMALL_FIELD_MM),
         pixel_mm=pixel_mm,
         person_share=(0.5 if small_leg else float(source.is_person)) * (not rosette),
         arm_share=(0.5 if small_leg else float(source.is_arm)) * (not rosette),
