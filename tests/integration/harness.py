@@ -5,6 +5,7 @@ import multiprocessing
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from algorithms.geometry import Slice
 from dicom_io.simulated import mr_datasets, save_datasets
 from plugin.config import Config
 from plugin.node.analyse import worker
+from plugin.node.housekeeping import Housekeeping
 from plugin.node.node import Node
 from tests.integration.tools import run, storescp, wait_until
 from tests.plugin.node.stand_ins import quick_analyser
@@ -118,12 +120,21 @@ class Site:
     def __init__(self, folder, analyser=quick_analyser, **settings):
         self.folder, self.data, self.clock = folder, folder / "data", ManualClock()
         self._analyser, self._settings = analyser, settings
+        self._between_rounds = threading.Lock()  # while a test holds it, the housekeeping deletes nothing
 
     def __enter__(self):
         listen = {"port": 0, **self._settings.get("listen", {})}
         self.config = Config.model_validate({**self._settings, "data_dir": self.data, "listen": listen})
         self.node = Node(self.config, clock=self.clock, analyser=self._analyser)
-        self.node.start()
+        step = Housekeeping.step
+
+        def one_round(housekeeping):
+            with self._between_rounds:
+                return step(housekeeping)
+
+        with patch.object(Housekeeping, "step", one_round):
+            self.node.start()
+            self.keep_house = self.node._housekeeping.step
         self.port, self.store = self.node.port, self.node.store
         return self
 
@@ -163,9 +174,14 @@ class Site:
 
     def expire(self, seconds, condition):
         """Let a long time pass as if second by second, until what is expected to expire has."""
+
+        def expired():
+            with self._between_rounds:
+                return condition()
+
         with patch("plugin.node.housekeeping.HOLD_S", 0):
             self.pass_time(seconds)
-            wait_until(condition, "the expiry")
+            wait_until(expired, "the expiry")
 
     def queue(self, name="PACS"):
         return next(queue for queue in self.store.deliveries.queues() if queue.destination == name)

@@ -224,14 +224,14 @@ def test_nothing_expires_for_an_hour_after_a_leap_of_the_clock_even_across_a_res
     with Site(tmp_path) as site:
         site.send(images())
         site.settle(3)
-        site.node._housekeeping.step()
+        site.keep_house()
     site.clock.now += 400 * DAY_S
     with site:
         for _ in range(14):
-            site.node._housekeeping.step()
+            site.keep_house()
             assert (site.scan().folder.exists(), audit_lines(site.data, "deletion")) == (True, [])
             site.pass_time(250)
-        site.node._housekeeping.step()
+        site.keep_house()
         site.pass_time(250)
         wait_until(lambda: site.scan() is None, "the expiry")
 

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pydicom
@@ -124,8 +124,9 @@ def relay(port, change):
     """Passes one connection on to `port`, with the first PDU of the answer changed."""
 
     def copy(source, target):
-        while data := source.recv(1 << 16):
-            target.sendall(data)
+        with suppress(OSError):  # either end may hang up first
+            while data := source.recv(1 << 16):
+                target.sendall(data)
 
     def serve():
         with server.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
