@@ -45,9 +45,14 @@ FOREARM = [(-440, 0, 0, 16, 5), (-390, 0, 0, 36, 9), (-325, 0, 0, 42, 14), (-260
             (-170, 0, 0, 32, 26), (-70, 0, 0, 42, 36), (12, 0, 0, 36, 31)]  # fmt: skip
 
 
+def leg_outlines(fat_mm: float) -> tuple[Profile, Profile]:
+    """Of the thigh and the shank."""
+    return _padded(_THIGH, fat_mm * 0.6, fat_mm * 1.2), _padded(_SHANK, fat_mm * 0.25, fat_mm * 0.6)
+
+
 def paint_leg_outline(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, fat_mm: float) -> None:
-    canvas.paint(thigh, loft(_padded(_THIGH, fat_mm * 0.6, fat_mm * 1.2)), Tissue.FAT)
-    canvas.paint(shank, loft(_padded(_SHANK, fat_mm * 0.25, fat_mm * 0.6)), Tissue.FAT)
+    for frame, outline in zip((thigh, shank), leg_outlines(fat_mm), strict=True):
+        canvas.paint(frame, loft(outline), Tissue.FAT)
     canvas.paint(foot, loft(_FOOT, squareness=0.4), Tissue.FAT)
 
 
@@ -61,13 +66,12 @@ def paint_leg(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, rng: np.r
             canvas.paint(frame, ellipsoid(middle, size + rng.uniform(0, 3)), _FILLER, _INSIDE)
             canvas.paint(frame, ellipsoid(middle, size), Tissue.MUSCLE, _INSIDE)
         canvas.paint(frame, envelope, Tissue.FAT, [_FILLER])
-    _paint_knee(canvas, thigh, shank, rng)
+    paint_knee(canvas, thigh, shank, rng)
     canvas.paint(thigh, rod((46, 5, 392), (4, 0, 426), 17), Tissue.CORTEX)
     canvas.paint(thigh, ellipsoid((0, 0, THIGH_MM), 27), Tissue.CORTEX)
     canvas.paint(thigh, rod((46, 5, 392), (4, 0, 426), 14), Tissue.MARROW)
     canvas.paint(thigh, ellipsoid((0, 0, THIGH_MM), 23), Tissue.MARROW)
-    paint_bone(canvas, shank, (31, 17, -32), (24, 9, -412), 6.5)
-    canvas.paint(shank, ellipsoid((31, 17, -32), (11, 11, 14)), Tissue.MARROW)
+    paint_fibula(canvas, shank)
     canvas.paint(shank, rod((0, 40, -270), (0, 36, -425), 5), Tissue.CORTEX, SOFT)  # Achilles tendon
     canvas.paint(foot, ellipsoid((0, 48, -60), (30, 13, 85)), Tissue.MUSCLE, SOFT)
     tarsals = [((0, 16, -6), (19, 15, 27)), ((2, 44, 16), (16, 19, 36)), ((0, 29, -50), (26, 14, 20))]
@@ -78,7 +82,12 @@ def paint_leg(canvas: Canvas, thigh: Frame, shank: Frame, foot: Frame, rng: np.r
         paint_bone(canvas, foot, (x * 0.7, 33, -72), (x, 50, -165 + x), 6)
 
 
-def _paint_knee(canvas: Canvas, thigh: Frame, shank: Frame, rng: np.random.Generator) -> None:
+def paint_fibula(canvas: Canvas, shank: Frame) -> None:
+    paint_bone(canvas, shank, (31, 17, -32), (24, 9, -412), 6.5)
+    canvas.paint(shank, ellipsoid((31, 17, -32), (11, 11, 14)), Tissue.MARROW)
+
+
+def paint_knee(canvas: Canvas, thigh: Frame, shank: Frame, rng: np.random.Generator) -> None:
     canvas.paint(thigh, rod((-8, 22, 160), (2, 27, 0), 4), Tissue.BLOOD, SOFT)
     canvas.paint(shank, rod((2, 27, 0), (4, 16, -110), 3.5), Tissue.BLOOD, SOFT)
     canvas.paint(shank, ellipsoid((0, 4, 0), (42, 27, 7)), Tissue.CORTEX)  # menisci and ligaments

@@ -16,6 +16,7 @@ from plugin.training.calibrate import Seen, doubt, see, with_thresholds
 from plugin.training.comparison import comparison_lines, count_answers, what_is_worse
 from plugin.training.network import weights
 from plugin.training.network.distilling import Distilling
+from plugin.training.network.feeds import serial_feed
 from plugin.training.network.net import Net
 from plugin.training.network.sheets import Sheets, sheets_of
 from plugin.training.network.sources import gather
@@ -118,10 +119,9 @@ def _learn(sources: Sequence[Sheets], seed: int, report: Report) -> Net:
     with tempfile.TemporaryDirectory() as scratch:
         train(
             net,
-            [*sources, *gather([], seed, SIMULATED_SCALE)],
+            serial_feed([*sources, *gather([], seed, SIMULATED_SCALE)], seed),
             Path(scratch, "checkpoint.pt"),
             rounds=rounds,
-            seed=seed,
             rate=RATE,
             round_steps=ROUND_STEPS,
             loss=Distilling(net),

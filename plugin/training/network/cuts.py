@@ -20,6 +20,7 @@ _HEAD_SHARE = 0.15  # of the cuts from a real volume with a neck: no part is sca
 _SHOULDER_SHARE, _HIP_SHARE = 0.16, 0.3  # of the cuts from a volume that has one
 _OFF_CENTRE_SHARE = 0.4  # of the small fields on the trunk, such as those for one hip or one breast
 _TRUNK_HALF_WIDTH_MM = 150.0  # a sagittal cut further out may show an arm alone
+_MOST_BULGES = 4
 _PLANE_SHARES = {"axial": 0.3, "coronal": 0.33, "sagittal": 0.37}
 _SUBSAMPLES = np.array([[1, 1, 0.4], [1, -1, -1.2], [-1, 1, 1.2], [-1, -1, -0.4]], np.float32) / 4
 
@@ -97,8 +98,9 @@ def random_cut(source: Source, rng: np.random.Generator) -> Cut:
         rows, 4, rng
     )[:, None]
     down = (rows + wave(rows, 4, rng))[:, None] + wave(columns, 3 if plane == "axial" else 1.5, rng)
+    bulged = with_bulges(down, across, plane == "axial", rng)
     steps = (axes * scale).astype(np.float32)  # rows: across, down, through
-    points = across * steps[0][:, None, None] + down * steps[1][:, None, None]
+    points = bulged[1] * steps[0][:, None, None] + bulged[0] * steps[1][:, None, None]
     points += centre.astype(np.float32)[:, None, None]
     offsets = (_SUBSAMPLES * np.array([PIXEL_MM, PIXEL_MM, rng.uniform(3, 12)], np.float32)) @ steps
     codes, parts, imaged = _look_up(source, points, offsets, rng)
@@ -131,6 +133,19 @@ def wave(places_mm: Floats, amplitude: float, rng: np.random.Generator) -> Float
     """A slow random wave, with which to warp an image."""
     height = np.float32(rng.normal(0, amplitude))
     return height * np.sin(places_mm / rng.uniform(40, 120) + rng.uniform(0, 7))
+
+
+def with_bulges(down: Floats, across: Floats, axial: bool, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The places of an image's pixels, with a few parts swollen, shrunk or pushed aside, as people differ."""
+    rows, columns = down[:, :1], across[:1]
+    for _ in range(rng.integers(_MOST_BULGES + 1)):
+        reach_mm, (swell, *push) = rng.uniform(14, 50), rng.normal(0, (0.2, 0.17, 0.17)).tolist()
+        below, beside = (places - rng.choice(places.ravel()) * np.float32(0.8) for places in (rows, columns))
+        near = np.exp(-0.5 * (below / reach_mm) ** 2) * np.exp(-0.5 * (beside / reach_mm) ** 2)
+        # Along the body it must stay small, since each row has one level.
+        down = down + near * (swell * below + push[0] * reach_mm) * (1 if axial else 0.4)
+        across = across + near * (swell * beside + push[1] * reach_mm)
+    return down, across
 
 
 def _hip(source: Source, rng: np.random.Generator) -> Floats | None:

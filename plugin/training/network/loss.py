@@ -11,12 +11,12 @@ from plugin.training.network.net import Features, Net
 WEIGHTS = {"depth": 1, "cells": 0.3, "offset": 0.35, "visible": 0.3, "parts": 0.7, "person": 2.5, "arm": 1.8,
            "kinds": 0.8, "upright": 3, "back": 1.8, "directions": 0.8, "drift": 1}  # fmt: skip
 _FAST_BFLOAT = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # elsewhere it is slower than float32
-_BINS = torch.tensor(BINS_MM, dtype=torch.float32)
 
 
 def encode(net: Net, batch: dict[str, Tensor]) -> Features:
-    with torch.autocast("cpu", enabled=_FAST_BFLOAT):
-        features = net.encode(batch["image"].contiguous(memory_format=torch.channels_last))
+    image = batch["image"].contiguous(memory_format=torch.channels_last)
+    with torch.autocast(image.device.type, torch.bfloat16, enabled=image.is_cuda or _FAST_BFLOAT):
+        features = net.encode(image)
     return Features(*(values.float() for values in features))
 
 
@@ -26,7 +26,8 @@ def losses(net: Net, batch: dict[str, Tensor], features: Features | None = None)
     person, rows = batch["person"], batch["row_weight"]
     rows = rows / rows.sum(1, keepdim=True).clamp(min=1 if axial else 6)
 
-    distance = batch["depth"].clamp(BINS_MM[0], BINS_MM[-1])[..., None] - _BINS
+    bins = torch.linspace(BINS_MM[0], BINS_MM[-1], len(BINS_MM), device=person.device)
+    distance = batch["depth"].clamp(BINS_MM[0], BINS_MM[-1])[..., None] - bins
     target = torch.softmax(-0.5 * (distance / batch["depth_error"][..., None].clamp(min=10)) ** 2, 2)
     depth = -(target * functional.log_softmax(reading.depth, 2)).sum(2)
     patch_target = target if axial else (target[:, ::2] + target[:, 1::2]) / 2

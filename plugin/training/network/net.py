@@ -1,5 +1,6 @@
 """The network: a small residual encoder, read out for each row of cells or for a whole axial slice."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,8 +11,8 @@ from algorithms.network.channels import CHANNELS
 from algorithms.network.standard_body import BINS_MM
 from algorithms.result import LANDMARKS
 
-WIDTHS = (24, 48, 96, 128)
-HEAD = 160
+STAGES = ("fine", "middle", "coarse")
+WIDTHS, BLOCKS = (32, 64, 144, 192), (1, 2, 2)  # of the stem and the stages; of the stages
 _ROW_OUTPUTS = (len(BINS_MM), len(LANDMARKS), len(LANDMARKS), 1)
 _IMAGE_OUTPUTS = 7
 
@@ -66,24 +67,21 @@ def _normal(x: Tensor) -> Tensor:
 
 
 class Net(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, widths: Sequence[int] = WIDTHS, blocks: Sequence[int] = BLOCKS) -> None:
         super().__init__()
-        a, b, c, d = WIDTHS
+        a, b, c, d = widths
+        lifted, head = (b, c * 4 // 3, d * 3 // 2), d * 5 // 4
         self.stem = nn.Sequential(_conv(CHANNELS, a, 4, 2), nn.ReLU(True))
-        self.fine, self.middle, self.coarse = _stage(a, b, 1), _stage(b, c, 1), _stage(c, d, 2)
+        self.fine, self.middle, self.coarse = map(_stage, (a, b, c), (b, c, d), blocks)
         self.to_middle, self.to_fine = _conv(d, c, 1), _conv(c, b, 1)
-        self.lift_fine, self.lift_middle, self.lift_coarse = (
-            _conv(b, 48, 1),
-            _conv(c, 128, 1),
-            _conv(d, 192, 1),
-        )
-        self.whole = nn.Linear(48 + 128 + 192, HEAD)
-        self.row_in = nn.Linear(48 + 128, HEAD)
-        self.row_mix = nn.ModuleList(nn.Conv1d(HEAD, HEAD, 3, padding=n, dilation=n) for n in (1, 2))
-        self.axial_mix = nn.Linear(HEAD, HEAD)
-        self.out_rows, self.out_axial = (nn.Linear(HEAD, sum(_ROW_OUTPUTS)) for _ in range(2))
-        self.out_image = nn.Linear(HEAD, 2 * _IMAGE_OUTPUTS)
-        self.out_arm = nn.Linear(HEAD, 2)
+        self.lift_fine, self.lift_middle, self.lift_coarse = map(_conv, (b, c, d), lifted, (1, 1, 1))
+        self.whole = nn.Linear(sum(lifted), head)
+        self.row_in = nn.Linear(sum(lifted[:2]), head)
+        self.row_mix = nn.ModuleList(nn.Conv1d(head, head, 3, padding=n, dilation=n) for n in (1, 2))
+        self.axial_mix = nn.Linear(head, head)
+        self.out_rows, self.out_axial = (nn.Linear(head, sum(_ROW_OUTPUTS)) for _ in range(2))
+        self.out_image = nn.Linear(head, 2 * _IMAGE_OUTPUTS)
+        self.out_arm = nn.Linear(head, 2)
         self.out_parts = _conv(b, 2, 1, gain=0.1)
         # Answers for each patch serve training alone, and speed it: its depth, both directions, and
         # whether it is of a person, an arm or a thing.

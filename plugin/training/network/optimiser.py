@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from plugin.training.network.replay import replayed
+
 MUON_RATE, ADAM_RATE = 0.012, 0.002
 MOMENTUM = 0.95
 WEIGHT_DECAY = 0.02
@@ -21,7 +23,8 @@ class Optimiser:
     def __init__(self, net: nn.Module) -> None:
         named = dict(net.named_parameters())
         inner = [name for name, p in named.items() if p.ndim > 1 and not name.startswith(("stem", "out_"))]
-        self._muon = Muon(named[name] for name in inner)
+        self._muon, self._device = Muon(named[name] for name in inner), named[inner[0]].device
+        self._step_muon = replayed(lambda given: self._muon.step(given["rate"]), self._device)
         self._adam = torch.optim.Adam(
             (p for name, p in named.items() if name not in inner), betas=(0.9, 0.99)
         )
@@ -30,7 +33,7 @@ class Optimiser:
         """`rate` is a share of the full one."""
         self._adam.param_groups[0]["lr"] = ADAM_RATE * rate
         self._adam.step()
-        self._muon.step(MUON_RATE * rate)
+        self._step_muon({"rate": torch.full((), MUON_RATE * rate, device=self._device)})
 
     def state_dict(self) -> dict[str, Any]:
         return {"adam": self._adam.state_dict(), "muon": self._muon.momenta}
@@ -46,13 +49,13 @@ class Muon:
         self.momenta = [torch.zeros_like(weight) for weight in self.weights]
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, rate: Tensor) -> None:
         for weight, momentum in zip(self.weights, self.momenta, strict=True):
             if weight.grad is not None:
                 momentum.lerp_(weight.grad, 1 - MOMENTUM)
                 update = _orthogonal(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
                 gain = max(1, update.shape[0] / update.shape[1]) ** 0.5
-                weight.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(weight.shape), alpha=rate * gain)
+                weight.mul_(1 - rate * WEIGHT_DECAY).addcmul_(update.reshape(weight.shape), rate, value=-gain)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
@@ -61,8 +64,9 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     a, b, c = _NEWTON_SCHULZ
     matrix = matrix / (torch.linalg.norm(matrix) + 1e-7)
     # Iterating on the small square Gram matrix spares most products with the wide one.
-    gram, total = matrix @ matrix.T, torch.eye(len(matrix))
+    gram = matrix @ matrix.T
+    total = identity = torch.eye(len(matrix), device=matrix.device)
     for _ in range(5):
-        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c) + a * torch.eye(len(matrix))
+        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c).add_(identity, alpha=a)
         total, gram = factor @ total, factor @ gram @ factor
     return total @ matrix

@@ -20,13 +20,12 @@ from plugin.training.network.volumes import Source
 
 Sample: TypeAlias = dict[str, Floats]
 
-BATCH = 12
 ROUGH_WEIGHT = 0.15
 _EMPTY_SHARE, _PADDED_SHARE = 0.03, 0.08
 _VISIBLE_PIXELS = 6  # in a row of cells: a square of 10 mm
 
 
-def batches(sources: Sequence[Source | Sheets], rng: np.random.Generator) -> Iterator[Sample]:
+def batches(sources: Sequence[Source | Sheets], rng: np.random.Generator, size: int) -> Iterator[Sample]:
     """Endless batches. Images are cropped to the body and sorted by shape, so that no time goes on air."""
     chances = shares(sources)
     waiting: dict[tuple[int, ...], list[Sample]] = defaultdict(list)
@@ -36,7 +35,7 @@ def batches(sources: Sequence[Source | Sheets], rng: np.random.Generator) -> Ite
             continue
         shape = (*sample["image"].shape, len(sample["depth"]))
         waiting[shape].append(sample)
-        if len(waiting[shape]) == BATCH:
+        if len(waiting[shape]) == size:
             group = waiting.pop(shape)
             yield {key: np.stack([member[key] for member in group]) for key in sample}
 

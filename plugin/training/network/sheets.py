@@ -14,7 +14,7 @@ from algorithms.network.views import MAX_ROWS, cuts_along, level_view, unpadded
 from algorithms.simulation.canvas import Labels
 from algorithms.stack import build_stack, parallel_families
 from plugin.training.network.codes import MR_SIGNAL, encode
-from plugin.training.network.cuts import FINE_SHARE, MAX_COLUMNS, SMALL_FIELD_MM, Cut, wave
+from plugin.training.network.cuts import FINE_SHARE, MAX_COLUMNS, SMALL_FIELD_MM, Cut, wave, with_bulges
 from plugin.training.network.labelled import Labelled
 
 SHEET_PIXEL_MM = 2.0
@@ -107,6 +107,7 @@ def random_sheet_cut(source: Sheets, rng: np.random.Generator) -> Cut:
     down = (rows + wave(rows, 3, rng))[:, None] + wave(columns, 3.5, rng)
     across = (columns + wave(columns, 3, rng)) * (1 + wave(rows, 0.06, rng))[:, None]
     across += wave(rows, 5, rng)[:, None]
+    down, across = with_bulges(down, across, axial, rng)
     rosette = bool(source.kind == "real" and rng.random() < _ROSETTE_SHARE)
     if rosette:
         down, across = _rosette(down, across, rng)

@@ -10,6 +10,7 @@ from algorithms.geometry import Floats
 from algorithms.simulation.arm import simulate_arm
 from algorithms.simulation.feet import simulate_feet
 from algorithms.simulation.figure import Build, Figure, random_build, simulate_figure
+from algorithms.simulation.knee import simulate_knees
 from algorithms.simulation.objects import simulate_fruit, simulate_test_object
 from plugin.training import cases
 from plugin.training.bodies import read_bodies, read_entries, read_volume
@@ -23,14 +24,15 @@ from plugin.training.split import HELD_OUT_SUBJECTS, is_trained_on
 FRAGMENT_LEVELS = Path(__file__).with_name("fragment_levels.jsonl")
 #: Shares of the images, by kind of source. Those of a kind that is missing go to the others.
 SHARES = {
-    "real": 0.44,  # slices of real MR, as acquired
+    "real": 0.41,  # slices of real MR, as acquired
     "real_arm": 0.013,
     "real_object": 0.003,
     "ct": 0.19,
     "mr": 0.13,
     "mesh": 0.04,
-    "simulated": 0.1,
-    "feet": 0.03,
+    "simulated": 0.085,
+    "feet": 0.035,
+    "knees": 0.045,
     "pregnant": 0.025,
     "breasts": 0.025,
     "arm": 0.045,
@@ -60,6 +62,7 @@ def gather(folders: Sequence[Path], seed: int, scale: float = 1.0) -> list[Sourc
         ("object", 130, lambda: simulate_test_object(rng)),
         ("object", 70, lambda: simulate_fruit(rng)),
         ("feet", 40, lambda: simulate_feet(rng)),
+        ("knees", 40, lambda: simulate_knees(rng)),
         ("arm", 36, lambda: simulate_arm(rng)),
     ]
     for kind, count, make in makers:

@@ -1,45 +1,44 @@
 """The training loop. It saves after each round, and a repeated command goes on from there."""
 
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from plugin.training.network.feeds import Batch, Feed
 from plugin.training.network.loss import WEIGHTS, losses
 from plugin.training.network.net import Net
 from plugin.training.network.optimiser import Optimiser
-from plugin.training.network.samples import Sample, batches
-from plugin.training.network.sheets import Sheets
-from plugin.training.network.volumes import Source
+from plugin.training.network.replay import replayed
 
-BATCHES_PER_STEP = 7  # of different shapes and planes
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.8  # of the steps, during which the rate falls to nothing
 
 
 def train(
     net: Net,
-    sources: Sequence[Source | Sheets],
+    feed: Feed,
     checkpoint: Path,
     *,
     rounds: int,
-    seed: int = 0,
+    settings: str = "",
     rate: float = 1.0,
     round_steps: int = 400,
-    loss: Callable[[Net, dict[str, Tensor]], dict[str, Tensor]] = losses,
+    loss: Callable[[Net, Batch], dict[str, Tensor]] = losses,
     report: Callable[[str], None] = print,
 ) -> None:
-    """Train `net` in place. `rate` is 1 for fresh weights."""
+    """Train `net` in place. `rate` is 1 for fresh weights.
+
+    A checkpoint is taken up only by a run with the same `settings`, which name its images and its start.
+    """
     torch.set_num_threads(1)  # the images are small, so that more threads gain little
     torch.set_flush_denormal(True)
-    net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net.to(feed.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser, done = Optimiser(net), 0
-    plan = [[source.subject for source in sources], rounds, round_steps, seed, rate]
+    plan = [settings, rounds, round_steps, rate, feed.device.type]
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         if saved["plan"] != plan:
@@ -48,18 +47,24 @@ def train(
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["done"]
 
+    for values in net.parameters():
+        values.grad = torch.zeros_like(values)
+    totals: dict[str, Tensor] = {}
+
+    def learn(batch: Batch) -> None:
+        terms = loss(net, batch)
+        torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()  # type: ignore[no-untyped-call]
+        for name, term in terms.items():
+            totals.setdefault(name, torch.zeros_like(term)).add_(term.detach())
+
+    add_gradient = replayed(learn, feed.device)
     for number in range(done, rounds):
-        began, totals = time.monotonic(), defaultdict[str, float](float)
-        # Each round has its own seed, so that a resumed run sees the same images as an unbroken one.
-        endless = batches(sources, np.random.default_rng([seed, number]))
+        began, endless = time.monotonic(), feed.of_round(number)
         for step in range(number * round_steps, (number + 1) * round_steps):
-            net.zero_grad()
-            for batch in _tensors(islice(endless, BATCHES_PER_STEP)):
-                terms = loss(net, batch)
-                torch.stack([WEIGHTS[name] * term for name, term in terms.items()]).sum().backward()  # type: ignore[no-untyped-call]
-                for name, term in terms.items():
-                    totals[name] += term.item() / (round_steps * BATCHES_PER_STEP)
-            torch.nn.utils.clip_grad_norm_(net.parameters(), 2.0 * BATCHES_PER_STEP)
+            net.zero_grad(set_to_none=False)
+            for batch in islice(endless, feed.batches_per_step):
+                add_gradient(batch)
+            torch.nn.utils.clip_grad_norm_(net.parameters(), 2.0 * feed.batches_per_step)
             left = 1 - step / (rounds * round_steps)
             optimiser.step(rate * min(1, (step + 1) / WARM_UP_STEPS, left / DECAY_SHARE))
         state = {
@@ -70,9 +75,9 @@ def train(
         }
         torch.save(state, partial := checkpoint.with_suffix(".part"))
         partial.replace(checkpoint)
-        figures = ", ".join(f"{name} {value:.3f}" for name, value in totals.items())
+        count = round_steps * feed.batches_per_step
+        figures = ", ".join(f"{name} {value / count:.3f}" for name, value in totals.items())
         report(f"Round {number + 1} of {rounds}, {time.monotonic() - began:.0f} s: {figures}")
-
-
-def _tensors(samples: Iterator[Sample]) -> list[dict[str, Tensor]]:
-    return [{key: torch.from_numpy(values) for key, values in batch.items()} for batch in samples]
+        for total in totals.values():
+            total.zero_()
+    net.cpu()

@@ -1,5 +1,6 @@
 """The network's weights to and from `network.onnx`."""
 
+import fnmatch
 import io
 import tempfile
 import warnings
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from algorithms.network.calibration import UNCALIBRATED, Calibration
 from algorithms.network.channels import CHANNELS
 from algorithms.network.runtime import CALIBRATION_KEY, FORMAT_KEY, FORMAT_VERSION, Network
-from plugin.training.network.net import Net, Outputs
+from plugin.training.network.net import STAGES, Net, Outputs
 
 
 class _BothPlanes(nn.Module):
@@ -59,12 +60,15 @@ def runnable(net: Net) -> Network:
 
 
 def load(path: Path) -> Net:
-    """A network to train on. What the file lacks starts afresh: layers that serve training alone."""
-    graph, net = onnx.load(path).graph, Net()
+    """A network to train on, of the file's size. The layers that serve training alone start afresh."""
+    graph = onnx.load(path).graph
     stored = {item.name: torch.tensor(onnx.numpy_helper.to_array(item)) for item in graph.initializer}
     weights = {name.removeprefix("net."): values for name, values in stored.items()}
     for node in graph.node:  # the exporter stores these transposed, under names of its own
         if node.op_type == "MatMul" and node.input[1] in stored:
             weights[f"{node.name.split('/')[1]}.weight"] = stored[node.input[1]].T
+    widths = [len(weights[f"{part}.0.weight"]) for part in ("stem", *STAGES)]
+    blocks = [len(fnmatch.filter(weights, f"{stage}.*.first.weight")) for stage in STAGES]
+    net = Net(widths, blocks)
     net.load_state_dict({name: weights.get(name, fresh) for name, fresh in net.state_dict().items()})
     return net

@@ -69,14 +69,15 @@ def test_labels_follow_the_image_when_it_is_flipped(folder):
 def test_a_stopped_run_resumes_to_the_same_weights(folder, tmp_path):
     torch = pytest.importorskip("torch", reason="needs the train extra")
     from plugin.training.network import weights
+    from plugin.training.network.feeds import serial_feed
     from plugin.training.network.train import train
 
-    sources = gather([folder], 0, scale=0)
+    feed = serial_feed(gather([folder], 0, scale=0), 0)
 
     def trained(name, **options):
         torch.manual_seed(0)
         net = weights.load(SHIPPED_MODELS / NETWORK_FILE)
-        train(net, sources, tmp_path / name, rounds=2, round_steps=1, **options)
+        train(net, feed, tmp_path / name, rounds=2, round_steps=1, **options)
         return torch.cat([values.ravel() for values in net.parameters()])
 
     def stop(line):
@@ -88,7 +89,26 @@ def test_a_stopped_run_resumes_to_the_same_weights(folder, tmp_path):
     assert torch.equal(trained("stopped", report=lines.append), trained("whole"))
     assert [line[:7] for line in lines] == ["Round 2"]
     with pytest.raises(ValueError, match="other settings"):
-        trained("whole", seed=1)
+        trained("whole", settings="another seed")
+
+
+def test_the_feed_for_a_gpu_keeps_each_image_with_its_labels_and_brings_new_ones():
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    from plugin.training.network.feeds import JOINED, NEW_IMAGES, parallel_feed
+
+    rng = np.random.default_rng(0)
+    image = Slice(rng.uniform(50, 100, (64, 64)).astype("f4"), (0, 0, 0), (0, 1, 0), (0, 0, -1), (2, 2))
+    source = Sheets("real", "a", "mr", {"neck": 0}, frozenset(), "neck", sheets_of([image], rng))
+    feed = parallel_feed(lambda _: [source], 0, torch.device("cpu"), workers=1)
+    first, second = (next(feed.of_round(number)) for number in range(2))
+    for batch in (first, second):
+        assert {len(values) for values in batch.values()} == {NEW_IMAGES * JOINED}
+        depth, upright = (batch[key][batch["person"] == 1] for key in ("depth", "upright"))
+        assert torch.equal(depth[:, -1] > depth[:, 0], upright == 1)
+        assert batch["image"].isfinite().all()
+        back = batch["back"][batch["person"] == 1]  # the slice is brighter towards the back
+        assert len(back.argmax(1).unique()) == 2
+    assert not torch.equal(*first["image"].split(NEW_IMAGES)[:2])  # an echo is varied anew
 
 
 def test_the_shipped_weights_load_for_training_and_say_the_same():
