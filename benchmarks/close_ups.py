@@ -15,8 +15,9 @@ from algorithms.result import Declared
 from benchmarks.real_mr import turned
 from plugin.training.cases import read_case, read_labels
 from plugin.training.network.labelled import Labelled
+from plugin.training.network.sheets import CLOSE_UP_MM
 from plugin.training.split import threshold_subjects
-from plugin.training.trials import Trial, close_up
+from plugin.training.trials import SMALL_LOCALIZER_MM, Trial, close_up
 
 CUTS = 8  # of each case; of a stack, every second one keeps all the slices that cross it
 
@@ -34,7 +35,8 @@ def main() -> None:
     for label in measured:
         trial = Trial(label.id, Labelled.of(label), read_case(folder, label).slices)
         for number in range(CUTS):
-            slices = close_up(trial, rng, lone=len(trial.slices) == 1 or number % 2 == 0).slices
+            lone = len(trial.slices) == 1 or number % 2 == 0
+            slices = close_up(trial, rng, CLOSE_UP_MM if lone else SMALL_LOCALIZER_MM, lone=lone).slices
             right, wrong = (
                 check_declared(turned(slices, actual), Declared("HFS"), models).position
                 for actual in ("HFS", "FFP")

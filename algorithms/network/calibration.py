@@ -54,7 +54,8 @@ class Question:
 class Calibration:
     person: Question  #: a head, trunk or leg shows
     arm: Question  #: an arm shows alone
-    part: Question  #: the fit names the right part of the body
+    part: Question  #: the fit names the part in view, or one next to it
+    level: Question  #: the fit is also near enough to give landmarks
     entry: Question  #: the head lies towards +z
     posture: Question  #: the back lies one way rather than another, as the trunk shows
     limb_posture: Question  #: the same as a head or leg shows, which is less sure
@@ -82,7 +83,7 @@ class Calibration:
         return cls(**values)
 
 
-QUESTIONS = ("person", "arm", "part", "entry", "posture", "limb_posture")
+QUESTIONS = ("person", "arm", "part", "level", "entry", "posture", "limb_posture")
 _UNASKED = Question(())
 #: Stands in while new weights are being calibrated. It can judge nothing.
-UNCALIBRATED = Calibration(_UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, uncertainty_ratio=1.0)
+UNCALIBRATED = Calibration(_UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, _UNASKED, 1.0)

@@ -26,7 +26,7 @@ class Placing:
     """The body's place if its head lies towards `fit.headward`."""
 
     fit: Fit
-    landmarks: tuple[Landmark, ...]  #: in view or not
+    landmarks: tuple[Landmark, ...]  #: in view or not; none where only the part is sure
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,12 @@ def weigh(
         return LoneArm((seen[0][0], seen[-1][1])) if is_arm else None
     vote = float(calibration.entry.vote(signs.entry))
     leaning = 1 if vote >= 0 else -1
-    placed = calibration.part.vote(signs.part) > (0 if vouched else calibration.part.to_state)
+    levelled = calibration.level.vote(signs.part) > (0 if vouched else calibration.level.to_state)
+    placed = levelled or calibration.part.vote(signs.part) > calibration.part.to_state
     directions = [leaning] if abs(vote) > calibration.entry.to_state else [leaning, -leaning]
+    widening = calibration.uncertainty_ratio
     placings = tuple(
-        Placing(fit, tuple(estimate_landmarks(evidence, signs.rows, fit, calibration.uncertainty_ratio)))
+        Placing(fit, tuple(estimate_landmarks(evidence, signs.rows, fit, widening)) if levelled else ())
         for fit in (signs.fits[headward] for headward in directions if placed)
     )
     headward = judge_headward(vote, calibration.entry)

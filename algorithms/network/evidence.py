@@ -1,7 +1,7 @@
 """What the network says of each view, averaged over its mirror images, in patient coordinates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -13,8 +13,9 @@ from algorithms.network.views import View
 
 #: The directions in which the back may lie. The first is the one that the header declares.
 BACKS: tuple[Vector, ...] = ((0.0, 1.0, 0.0), (1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (-1.0, 0.0, 0.0))
-#: A scan with more pixels than this in its views has enough of them to need fewer mirror images.
-PIXEL_BUDGET = 640_000
+#: In all views of a scan. With few, both twins of the network read every mirror image; otherwise they share
+#: them. With many, two mirror images are enough.
+FEW_PIXELS, MANY_PIXELS = 24_000, 160_000
 #: The share of an oblique back that the network gives to each direction in the image is this power of its
 #: cosine with that direction.
 OBLIQUE_POWER = 8
@@ -47,11 +48,20 @@ class Evidence:
 
 
 def gather_evidence(views: Sequence[View], network: Network) -> list[Evidence]:
-    count = 4 if 4 * sum(view.pixels.size for view in views) <= PIXEL_BUDGET else 2
-    return [
-        _evidence(view, network, _FLIPS[index % 2 :][:1] if view.axial and count == 2 else _FLIPS[:count])
-        for index, view in enumerate(views)
-    ]
+    pixels = sum(view.pixels.size for view in views)
+    flips = 2 * _FLIPS if pixels <= FEW_PIXELS else _FLIPS if pixels <= MANY_PIXELS else _FLIPS[:2]
+    return _with_both_sizes([_evidence(view, network, flips) for view in views])
+
+
+def _with_both_sizes(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """The two views of a slice that was read twice get each other's directions, which should agree too."""
+    joined, halves = list(evidence), [index for index, view in enumerate(evidence) if view.share < 1]
+    for pair in zip(halves[::2], halves[1::2], strict=True):
+        upright = np.concatenate([evidence[index].upright for index in pair])
+        back = np.concatenate([evidence[index].back for index in pair])
+        for index in pair:
+            joined[index] = replace(evidence[index], upright=upright, back=back)
+    return joined
 
 
 def _evidence(view: View, network: Network, flips: Sequence[tuple[int, int]]) -> Evidence:

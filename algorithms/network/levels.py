@@ -13,10 +13,7 @@ from algorithms.result import LANDMARKS, Landmark
 NEAR_MM = 60.0  # rows this far from a landmark count half as much as those on it
 MAX_MM = 120.0  # and beyond this, not at all
 MAX_SHIFT_MM = 45.0  # between the fit's level and the rows' own
-UNCERTAINTY_FLOOR_MM = 3.5
-#: Half the 95 % interval for the error that the rows expect, from the held-out people. Small errors
-#: average out over the rows; large ones are shared by them, and wholly so at the largest ratio.
-UNCERTAINTY_RATIO, UNCERTAINTY_RATIO_PER_MM, LARGEST_UNCERTAINTY_RATIO = 0.55, 0.062, 1.6
+LEAST_ERROR_MM = 2.0  # half a pixel, however sure the rows are
 LONE_VIEW_RATIO = 0.35  # more error, where no other view averages it out
 MIN_VIEW_WEIGHT = 0.1
 _CENTRE_MM = 25.0
@@ -40,8 +37,7 @@ def estimate_landmarks(evidence: Sequence[Evidence], rows: Rows, fit: Fit, widen
         error *= 1 + LONE_VIEW_RATIO / max(views, 1) ** 2
         if abs(z - fitted) <= MAX_SHIFT_MM:
             inside = z + {"head_top": -40, "foot_end": 40}.get(name, 0) * fit.headward
-            ratio = min(UNCERTAINTY_RATIO + UNCERTAINTY_RATIO_PER_MM * error, LARGEST_UNCERTAINTY_RATIO)
-            uncertainty = widening * float(np.hypot(UNCERTAINTY_FLOOR_MM, ratio * error))
+            uncertainty = widening * float(np.hypot(LEAST_ERROR_MM, error))
             found.append(Landmark(name, _centre(evidence, rows, inside, z), uncertainty))
     return found
 

@@ -58,7 +58,10 @@ class Network:
             raise ValueError(f"{path} has no usable calibration: {error!r}") from error
 
     def read(self, images: Sequence[Floats], axial: bool) -> list[Outputs]:
-        """The outputs for each of several results of `channels` that have one shape."""
+        """The outputs for each of several results of `channels` that have one shape.
+
+        Their number is even: one of the network's twins reads the first half, and the other the second.
+        """
         prefix = "axial_" if axial else "rows_"
         names = [output.name for output in self._session.get_outputs() if output.name.startswith(prefix)]
         found = dict(zip(names, self._session.run(names, {"image": np.stack(images)}), strict=True))

@@ -17,7 +17,6 @@ from plugin.training.comparison import comparison_lines, count_answers, what_is_
 from plugin.training.network import weights
 from plugin.training.network.distilling import Distilling
 from plugin.training.network.feeds import serial_feed
-from plugin.training.network.net import Net
 from plugin.training.network.sheets import Sheets, sheets_of
 from plugin.training.network.sources import gather
 from plugin.training.network.train import train
@@ -28,7 +27,7 @@ MIN_PATIENTS = 32  # so that eight are kept aside; fewer could not show a model 
 ASIDE_EVERY = 4  # patients
 MAX_SUSPECT_SHARE = 0.2  # of the scans: beyond it, the typed positions are no labels
 RATE = 0.04  # of the rate for fresh weights: enough for a new look, and too little to forget much
-ROUND_STEPS, SCANS_PER_ROUND, ROUNDS = 50, 25, (4, 60)  # the fewest and the most rounds
+ROUND_STEPS, SCANS_PER_ROUND, ROUNDS = 25, 25, (4, 60)  # the fewest and the most rounds
 SIMULATED_SCALE = 0.2  # of the simulated volumes of a whole training, on which the old answers are kept
 _REPORT_EVERY = 50  # scans
 
@@ -52,9 +51,9 @@ def adapt_to_site(folder: Path, out: Path, *, seed: int = 0, report: Report = pr
         report(f"Passed over {count} files: {cause}")
     _check_enough(first.seen, shipped.calibration, folder)
 
-    net = _learn(first.sources, seed, report)
+    twins = _learn(first.sources, seed, report)
     report("Reading the scans again, with the new network")
-    adapted, before = weights.runnable(net), {one.trial.name: one for one in first.seen}
+    adapted, before = weights.runnable(twins), {one.trial.name: one for one in first.seen}
     again = see(_counted((t for t in site.trials() if t.name in before), len(before), report), adapted)
     after = {one.trial.name: one for one in again}
     suspects = [name for name in after if _is_suspect(before[name], after[name], shipped.calibration)]
@@ -73,7 +72,7 @@ def adapt_to_site(folder: Path, out: Path, *, seed: int = 0, report: Report = pr
     report("\n".join(comparison_lines(*counts)))
     if worse := what_is_worse(*counts):
         raise ValueError(f"No model was written, since the new one {worse}. Keep the shipped one.")
-    weights.export(net, calibration, out / NETWORK_FILE)
+    weights.export(twins, calibration, out / NETWORK_FILE)
     report(f"Wrote {out / NETWORK_FILE}. Give {out} to `locate --models`, or as `models_dir` to the node.")
 
 
@@ -111,23 +110,26 @@ def _check_enough(seen: Sequence[Seen], calibration: Calibration, folder: Path) 
         )
 
 
-def _learn(sources: Sequence[Sheets], seed: int, report: Report) -> Net:
+def _learn(sources: Sequence[Sheets], seed: int, report: Report) -> weights.Twins:
+    """Both twins learn, each from images of its own."""
     torch.manual_seed(seed)
-    net = weights.load(SHIPPED_MODELS / NETWORK_FILE)
+    twins = weights.load(SHIPPED_MODELS / NETWORK_FILE)
     rounds = int(np.clip(math.ceil(len(sources) / SCANS_PER_ROUND), *ROUNDS))
-    report(f"Learning from {len(sources)} scans, in {rounds} rounds")
-    with tempfile.TemporaryDirectory() as scratch:
-        train(
-            net,
-            serial_feed([*sources, *gather([], seed, SIMULATED_SCALE)], seed),
-            Path(scratch, "checkpoint.pt"),
-            rounds=rounds,
-            rate=RATE,
-            round_steps=ROUND_STEPS,
-            loss=Distilling(net),
-            report=report,
-        )
-    return net
+    images = [*sources, *gather([], seed, SIMULATED_SCALE)]
+    for number, net in enumerate(twins):
+        report(f"Learning from {len(sources)} scans, in {rounds} rounds: network {number + 1} of 2")
+        with tempfile.TemporaryDirectory() as scratch:
+            train(
+                net,
+                serial_feed(images, 2 * seed + number),
+                Path(scratch, "checkpoint.pt"),
+                rounds=rounds,
+                rate=RATE,
+                round_steps=ROUND_STEPS,
+                loss=Distilling(net),
+                report=report,
+            )
+    return twins
 
 
 def _is_aside(trial: Trial) -> bool:

@@ -30,7 +30,7 @@ def build_network(
     report: Callable[[str], None],
 ) -> None:
     torch.manual_seed(seed)
-    net = weights.load(start) if start else Net()
+    net = weights.load(start).latest if start else Net()
     report("Preparing the images")
     if torch.cuda.is_available():
         workers = min(max(1, (os.cpu_count() or 1) - 2), MOST_WORKERS)
@@ -40,8 +40,9 @@ def build_network(
     out.mkdir(parents=True, exist_ok=True)
     rate = FURTHER_RATE if start else 1.0
     settings = f"{[folder.resolve() for folder in folders]} {start} {seed}"
-    train(net, feed, out / "checkpoint.pt", rounds=rounds, settings=settings, rate=rate, report=report)
+    checkpoint = out / "checkpoint.pt"
+    twins = train(net, feed, checkpoint, rounds=rounds, settings=settings, rate=rate, report=report)
     report("Calibrating on the people who were kept for it")
-    calibration = calibrate(list(see(gather_trials(folders, seed), weights.runnable(net))))
-    weights.export(net, calibration, out / NETWORK_FILE)
+    calibration = calibrate(list(see(gather_trials(folders, seed), weights.runnable(twins))))
+    weights.export(twins, calibration, out / NETWORK_FILE)
     report(f"Wrote {out / NETWORK_FILE}")

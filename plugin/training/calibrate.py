@@ -12,6 +12,8 @@ from algorithms.network.detector import Detection, look, seen_stretches, weigh
 from algorithms.network.evidence import Evidence
 from algorithms.network.runtime import Network
 from algorithms.network.signs import NEARBY_MM, Signs, read_signs
+from algorithms.network.standard_body import DEPTHS_MM
+from algorithms.regions import EDGES
 from algorithms.stack import build_stack
 from plugin.training.trials import Trial
 
@@ -19,7 +21,8 @@ COVERED_SHARE = 0.96  # of the landmarks' errors
 MIN_LANDMARKS = 20  # fewer say nothing of such a share
 #: The trials are cut squarely from their volumes. Rolled and shaded scans need this much at least.
 LEAST_UNCERTAINTY_RATIO = 1.1
-_PENALTY = 0.002  # on the squared weights: few answers are wrong, and no sign is to be leant on alone
+_PENALTY = 0.0003  # on the squared weights: few answers are wrong, and no sign is to be leant on alone
+_BORDERS_MM = [DEPTHS_MM[name] - above for name, above in EDGES[1:-1]]  # between the regions
 _WRONG_WEIGHT = 3.0  # a wrong answer is far worse than none
 
 
@@ -53,6 +56,8 @@ def with_thresholds(calibration: Calibration, seen: Sequence[Seen]) -> Calibrati
         wrong = {coverage: question.for_scan(coverage).strongest_wrong for coverage in Coverage}
         for one in asked:
             wrong[one.signs.coverage] = max([wrong[one.signs.coverage], *wrong_votes(name, one, question)])
+        if name == "part":  # too rarely wrong to be counted by the kind of scan
+            wrong = dict.fromkeys(wrong, max(wrong.values()))
         question = Question(question.weights, wrong.pop(Coverage.WIDE), wrong)
         calibration = replace(calibration, **{name: question})  # type: ignore[arg-type]
     return replace(calibration, uncertainty_ratio=_uncertainty_ratio(calibration, seen))
@@ -94,7 +99,9 @@ def _examples(name: str, seen: Seen) -> list[tuple[Floats, bool]]:
         return []
     rows, fit = signs.rows, max(signs.fits.values(), key=lambda fit: fit.score)
     middle = np.array([np.average(rows.z_mm, weights=rows.weight)])
-    return [(signs.part, bool(abs(fit.depth_at(middle) - truth.depth_mm(middle))[0] < NEARBY_MM))]
+    depths_mm = np.append(fit.depth_at(middle), truth.depth_mm(middle))
+    neighbours = np.ptp(np.searchsorted(_BORDERS_MM, depths_mm)) <= 1
+    return [(signs.part, bool(np.ptp(depths_mm) < NEARBY_MM or (neighbours and name == "part")))]
 
 
 def _logistic(name: str, seen: Sequence[Seen]) -> tuple[float, ...]:
@@ -116,7 +123,7 @@ def _logistic(name: str, seen: Sequence[Seen]) -> tuple[float, ...]:
 def _uncertainty_ratio(calibration: Calibration, seen: Sequence[Seen]) -> float:
     """Enough for real scans, and for rendered ones, each on their own."""
     needed: dict[bool, list[float]] = {True: [], False: []}
-    for one in seen:
+    for one in (one for one in seen if not one.trial.repeats):
         found = weigh(one.evidence, replace(calibration, uncertainty_ratio=1.0), vouched=False)
         if not isinstance(found, Detection) or len(found.placings) != 1:
             continue

@@ -1,5 +1,6 @@
 """Scans with known answers, of people whom the network has not seen. The calibration is made from them."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +26,10 @@ from plugin.training.split import CALIBRATION_SUBJECTS, HELD_OUT_SUBJECTS, is_tr
 
 REAL_LABEL_MM = 10.0  # how far a level of a real case may be off
 _AXES = {"sagittal": (1, 2, 0), "coronal": (0, 2, 1), "axial": (0, 1, 2)}  # across, down and through
-_SMALL_LOCALIZER_MM = (150, 330)
+SMALL_LOCALIZER_MM = (150, 330)
+_WIDER_MM = (245, 310)  # just too large for a close-up, and held to the thresholds of wide slices
+#: Few close-ups mislead, so it takes many to learn how much. Most are cut from the rarer parts.
+_CLOSE_UPS_OF_A_PART, _MOST_CLOSE_UPS = 1200, 40
 _PRESCAN_MM = (75, 440)  # the lengths at which a pre-scan is looked at while it arrives
 
 
@@ -39,6 +43,7 @@ class Trial:
     label_mm: float = 0.0  #: the error of the labels themselves, which a landmark's interval need not cover
     #: A case marked "check" may set a threshold, but no weight, not even one of the calibration.
     threshold_only: bool = False
+    repeats: bool = False  #: one of many crops of a few slices, whose landmarks would count many times
 
     @property
     def exact_levels_mm(self) -> dict[LandmarkName, float]:
@@ -82,20 +87,22 @@ def thinned(trial: Trial) -> Iterator[Trial]:
             yield replace(trial, name=f"{trial.name}, one {plane}", slices=[family[len(family) // 2]])
 
 
-def close_up(trial: Trial, rng: np.random.Generator, *, lone: bool = True) -> Trial:
+def close_up(
+    trial: Trial, rng: np.random.Generator, fields_mm: tuple[int, int] = CLOSE_UP_MM, *, lone: bool = True
+) -> Trial:
     """A small field of view anywhere in the body: one slice, or else all that cross it.
 
     Such scans mislead most, so the calibration must know them.
     """
     chosen = trial.slices[int(rng.triangular(0, 0.5, 1) * len(trial.slices))]
-    field_mm = rng.uniform(*CLOSE_UP_MM if lone else _SMALL_LOCALIZER_MM)
+    field_mm = rng.uniform(*fields_mm)
     centre_mm = chosen.to_patient(*rng.choice(np.argwhere(chosen.pixels >= chosen.pixels.mean())))
     slices = [
         _cropped(image, centre_mm, field_mm)
         for image in ([chosen] if lone else trial.slices)
         if abs((centre_mm - image.origin_mm) @ image.normal) < field_mm / 2
     ]
-    return replace(trial, name=f"{trial.name}, {'one ' * lone}close up", slices=slices)
+    return replace(trial, name=f"{trial.name}, {'one ' * lone}close up", slices=slices, repeats=lone)
 
 
 def _cropped(image: Slice, centre_mm: Floats, field_mm: float) -> Slice:
@@ -122,15 +129,21 @@ def _fragment_trials(source: Source, rng: np.random.Generator) -> Iterator[Trial
 
 def _real_trials(folder: Path, rng: np.random.Generator) -> Iterator[Trial]:
     labels = cases.read_labels(folder)
-    for_thresholds = threshold_subjects(labels)
+    for_thresholds, cases_of_part = threshold_subjects(labels), Counter(label.part for label in labels)
     for label in labels:
         check = label.use == "check"
         if label.subject in for_thresholds if check else not is_trained_on(label):
             slices = cases.read_case(folder, label).slices
             trial = Trial(label.id, Labelled.of(label), slices, REAL_LABEL_MM, check)
             yield from thinned(trial)
-            yield from (close_up(trial, rng) for _ in range(2 if check else 12))
-            yield from (close_up(trial, rng, lone=False) for _ in range(3 if len(slices) > 2 else 0))
+            count = np.clip(_CLOSE_UPS_OF_A_PART // cases_of_part[label.part], 4, _MOST_CLOSE_UPS)
+            yield from (close_up(trial, rng) for _ in range(count))
+            if max(np.multiply(slices[0].pixels.shape, slices[0].spacing_mm)) > _WIDER_MM[0]:
+                yield from (close_up(trial, own, _WIDER_MM) for own in rng.spawn(count // 3))
+            yield from (
+                close_up(trial, rng, SMALL_LOCALIZER_MM, lone=False)
+                for _ in range(3 if len(slices) > 2 else 0)
+            )
 
 
 def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Iterator[Trial]:
@@ -160,7 +173,7 @@ def rendered_trials(source: Source, count: int, rng: np.random.Generator) -> Ite
         ]
         trials = list(thinned(Trial(f"{source.subject} {number}", source, slices)))
         yield from (trials[0], trials[rng.integers(1, len(trials))])
-        yield from (close_up(trials[0], rng, lone=lone) for lone in (True, False))
+        yield from (close_up(trials[0], rng), close_up(trials[0], rng, SMALL_LOCALIZER_MM, lone=False))
         if source.is_person and "axial" in source.planes:
             top, length = (len(signal) - 1) * source.spacing_mm[2], rng.uniform(*_PRESCAN_MM)
             start = np.clip(anchor[2] - length / 2, 0, max(0, top - length))

@@ -1,5 +1,6 @@
 """The training loop. It saves after each round, and a repeated command goes on from there."""
 
+import copy
 import time
 from collections.abc import Callable
 from itertools import islice
@@ -13,9 +14,12 @@ from plugin.training.network.loss import WEIGHTS, losses
 from plugin.training.network.net import Net
 from plugin.training.network.optimiser import Optimiser
 from plugin.training.network.replay import replayed
+from plugin.training.network.weights import Twins
 
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.8  # of the steps, during which the rate falls to nothing
+#: The earlier twin is a running mean of the weights, over so many steps, up to this share of the training.
+MEAN_STEPS, EARLIER_SHARE = 300, 0.6
 
 
 def train(
@@ -29,21 +33,22 @@ def train(
     round_steps: int = 400,
     loss: Callable[[Net, Batch], dict[str, Tensor]] = losses,
     report: Callable[[str], None] = print,
-) -> None:
-    """Train `net` in place. `rate` is 1 for fresh weights.
+) -> Twins:
+    """Train `net` in place, and give it with its earlier twin. `rate` is 1 for fresh weights.
 
     A checkpoint is taken up only by a run with the same `settings`, which name its images and its start.
     """
     torch.set_num_threads(1)  # the images are small, so that more threads gain little
     torch.set_flush_denormal(True)
     net.to(feed.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser, done = Optimiser(net), 0
+    earlier, optimiser, done = copy.deepcopy(net), Optimiser(net), 0
     plan = [settings, rounds, round_steps, rate, feed.device.type]
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         if saved["plan"] != plan:
             raise ValueError(f"{checkpoint} belongs to a run with other settings; choose another folder")
         net.load_state_dict(saved["net"])
+        earlier.load_state_dict(saved["earlier"])
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["done"]
 
@@ -67,8 +72,11 @@ def train(
             torch.nn.utils.clip_grad_norm_(net.parameters(), 2.0 * feed.batches_per_step)
             left = 1 - step / (rounds * round_steps)
             optimiser.step(rate * min(1, (step + 1) / WARM_UP_STEPS, left / DECAY_SHARE))
+            if left > 1 - EARLIER_SHARE:
+                _follow(earlier, net, max(1 / MEAN_STEPS, 4 / (step + 4)))
         state = {
             "net": net.state_dict(),
+            "earlier": earlier.state_dict(),
             "optimiser": optimiser.state_dict(),
             "plan": plan,
             "done": number + 1,
@@ -80,4 +88,10 @@ def train(
         report(f"Round {number + 1} of {rounds}, {time.monotonic() - began:.0f} s: {figures}")
         for total in totals.values():
             total.zero_()
-    net.cpu()
+    return Twins(net.cpu(), earlier.cpu())
+
+
+@torch.no_grad()
+def _follow(mean: Net, net: Net, share: float) -> None:
+    for old, new in zip(mean.parameters(), net.parameters(), strict=True):
+        old.lerp_(new, share)

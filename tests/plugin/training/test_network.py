@@ -76,9 +76,9 @@ def test_a_stopped_run_resumes_to_the_same_weights(folder, tmp_path):
 
     def trained(name, **options):
         torch.manual_seed(0)
-        net = weights.load(SHIPPED_MODELS / NETWORK_FILE)
-        train(net, feed, tmp_path / name, rounds=2, round_steps=1, **options)
-        return torch.cat([values.ravel() for values in net.parameters()])
+        net = weights.load(SHIPPED_MODELS / NETWORK_FILE).latest
+        twins = train(net, feed, tmp_path / name, rounds=2, round_steps=1, **options)
+        return torch.cat([values.ravel() for twin in twins for values in twin.parameters()])
 
     def stop(line):
         raise KeyboardInterrupt
@@ -117,11 +117,13 @@ def test_the_shipped_weights_load_for_training_and_say_the_same():
 
     shipped, image = SHIPPED_MODELS / NETWORK_FILE, np.random.default_rng(0).random((4, 96, 32), "f4")
     for axial in (False, True):
-        (old,), (new,) = (
-            n.read([image], axial) for n in (Network(shipped), weights.runnable(weights.load(shipped)))
+        olds, news = (
+            n.read([image] * 2, axial) for n in (Network(shipped), weights.runnable(weights.load(shipped)))
         )
-        for name, values in vars(old).items():
-            assert getattr(new, name) == pytest.approx(values, abs=1e-3), name
+        assert olds[0].depth != pytest.approx(olds[1].depth, abs=0.1)  # each twin has read one
+        for old, new in zip(olds, news, strict=True):
+            for name, values in vars(old).items():
+                assert getattr(new, name) == pytest.approx(values, abs=1e-3), name
 
 
 @pytest.mark.parametrize("across", [(1, 0, 0), (0, 1, 0), (0, -1, 0)])
