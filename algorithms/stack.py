@@ -72,11 +72,6 @@ def build_stack(slices: Sequence[Slice]) -> Stack | None:
     return None
 
 
-def stack_of(family: Sequence[Slice]) -> Stack:
-    """Parallel slices at two or more positions as a stack, however thin."""
-    return _assemble(*_by_place(family))
-
-
 def _by_place(family: Sequence[Slice]) -> tuple[list[list[Slice]], Floats, Floats]:
     """The slices at each position along the normal, those positions, and the family's frame."""
     frame = _frame(family[0])

@@ -57,7 +57,7 @@ def test_real_people_who_were_never_trained_on_get_their_answer(shared, tmp_path
     unseen = [label for label in read_labels(shared / "real") if label.use == "check"]
     figures = real_figures(shared, tmp_path, random.Random(0).sample(unseen, 40))
     assert {name: figures[name] for name in WRONG} == dict.fromkeys(WRONG, 0)
-    assert min(figures["caught"], figures["confirmed"], figures["part_named"]) >= 0.85
+    assert min(figures["caught"], figures["confirmed"], figures["part_named"]) >= 0.9
     assert figures["landmark_found"] >= 0.85
 
 

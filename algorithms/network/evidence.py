@@ -1,6 +1,7 @@
 """What the network says of each view, averaged over its mirror images, in patient coordinates."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,8 @@ from algorithms.network.views import View
 BACKS: tuple[Vector, ...] = ((0.0, 1.0, 0.0), (1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (-1.0, 0.0, 0.0))
 #: In all views of a scan. With few, both twins of the network read every mirror image; otherwise they share
 #: them. With many, two mirror images are enough.
-FEW_PIXELS, MANY_PIXELS = 24_000, 160_000
+FEW_PIXELS, MANY_PIXELS = 24_000, 100_000
+THREADS = 2  # the network runs outside Python's lock, and an alert waits for it
 #: The share of an oblique back that the network gives to each direction in the image is this power of its
 #: cosine with that direction.
 OBLIQUE_POWER = 8
@@ -50,7 +52,8 @@ class Evidence:
 def gather_evidence(views: Sequence[View], network: Network) -> list[Evidence]:
     pixels = sum(view.pixels.size for view in views)
     flips = 2 * _FLIPS if pixels <= FEW_PIXELS else _FLIPS if pixels <= MANY_PIXELS else _FLIPS[:2]
-    return _with_both_sizes([_evidence(view, network, flips) for view in views])
+    with ThreadPoolExecutor(THREADS) as pool:
+        return _with_both_sizes(list(pool.map(lambda view: _evidence(view, network, flips), views)))
 
 
 def _with_both_sizes(evidence: Sequence[Evidence]) -> list[Evidence]:

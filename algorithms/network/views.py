@@ -15,11 +15,12 @@ from algorithms.stack import Stack, parallel_families
 MAX_ROWS = 112  # also in training; longer images are read in overlapping windows
 MAX_FIELD_MM = 700.0  # across; no scanner images more, so the middle of a wider image is enough
 WINDOW_STEP_ROWS = 88
-AXIAL_STEP_MM = 45.0  # between the axial slices read from a long stack
-AXIAL_SLICES = 20  # are read even from a short one
+AXIAL_STEP_MM = 90.0  # between the axial slices read from a long stack
+AXIAL_SLICES = 14  # are read even from a short one
 SLICES_PER_FAMILY = 7  # of other planes, for each window's length of the body
 MAX_FAMILIES = 12  # a radial series has one for each slice
 CUT_QUANTILES = (0.27, 0.5, 0.73)  # of the tissue: through both lungs or legs, and the spine
+LONG_STACK_MM = 900.0  # shows so much that one side of the body need not be cut
 MIN_PIXELS = 8  # along each side
 _CONTENT_RATIO = 0.1  # of the typical signal
 _NOISE_PEAK_RATIO = 2.4  # of its usual level: smoothed noise stays below this
@@ -59,7 +60,8 @@ def choose_views(slices: Sequence[Slice], stack: Stack | None, fine_pixels: bool
         families = [[image for image in slices if image.plane == plane] for plane in PLANES]
     chosen = [unpadded(image) for family in families if family for image in _thinned(family)]
     if stack is not None and stack.plane == "axial":
-        chosen += map(unpadded, cuts_along(stack, CUT_QUANTILES))
+        is_long = np.ptp(stack.axis_mm(2)) > LONG_STACK_MM
+        chosen += map(unpadded, cuts_along(stack, CUT_QUANTILES[:2] if is_long else CUT_QUANTILES))
     pairs = [(image, view) for image in chosen for view in _windows(level_view(image, PIXEL_MM))]
     pairs = [
         (i, view) for i, view in pairs if min(view.pixels.shape) >= MIN_PIXELS and np.ptp(view.pixels) > 0

@@ -5,7 +5,7 @@ from dicom_io.reading.grouping import group_scans
 from dicom_io.reading.header import ImageHeader
 from dicom_io.reading.limits import UnreadableError
 from dicom_io.reading.loading import load_scan, origin_of
-from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_header, read_object
+from dicom_io.reading.objects import MR_IMAGE_CLASSES, DicomObject, read_object
 
 __all__ = [
     "CODECS",
@@ -16,6 +16,5 @@ __all__ = [
     "group_scans",
     "load_scan",
     "origin_of",
-    "read_header",
     "read_object",
 ]

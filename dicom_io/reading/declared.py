@@ -43,9 +43,7 @@ def _anatomic_region(header: Dataset) -> str | None:
     from pydicom.sr.codedict import codes  # 17 MB of tables, which most scans do not need
     from pydicom.sr.coding import Code
 
-    code = Code(
-        text(region, "CodeValue"), text(region, "CodingSchemeDesignator"), text(region, "CodeMeaning")
-    )
+    code = Code(*(text(region, key) for key in ("CodeValue", "CodingSchemeDesignator", "CodeMeaning")))
     return _term(next((known for known in codes.CID4030.concepts.values() if known == code), code).meaning)
 
 
@@ -80,10 +78,8 @@ def acquired_at(header: Dataset) -> str | None:
 
 
 def _day(header: Dataset) -> date | None:
-    dates = (
-        parse_date(text(header, f"{name}Date")) for name in ("Acquisition", "Series", "Content", "Study")
-    )
-    return next(filter(None, dates), None)
+    dates = (text(header, f"{name}Date") for name in ("Acquisition", "Series", "Content", "Study"))
+    return next(filter(None, map(parse_date, dates)), None)
 
 
 @lru_cache(maxsize=64)

@@ -70,10 +70,8 @@ def _referenced(path: Path) -> list[Path]:
     """The files that a DICOMDIR lists; none for any other file."""
     try:
         with open_inflated(path) as file:
-            if (
-                text(read_to_group(file, 2).file_meta, "MediaStorageSOPClassUID")
-                != MediaStorageDirectoryStorage
-            ):
+            meta = read_to_group(file, 2).file_meta
+            if text(meta, "MediaStorageSOPClassUID") != MediaStorageDirectoryStorage:
                 return []
             records = items(read_to_pixels(file), "DirectoryRecordSequence")
     except UnreadableError:

@@ -39,11 +39,6 @@ class DicomObject:
         return f"Image {self.header.instance_number or '?'} of series {self.header.series_number or '?'}"
 
 
-def read_header(source: Readable) -> ImageHeader:
-    """Raises as `read_object` does."""
-    return read_object(source).header
-
-
 def read_object(source: Readable) -> DicomObject:
     """Raises UnreadableError for a file so damaged that it tells nothing; lesser faults are a `problem`."""
     with open_inflated(source) as file:

@@ -57,9 +57,8 @@ def sort_files(identified: Iterable[DicomObject | Found | Unread]) -> Sorting:
     skipped[_BESIDE_DICOM] = len(volumes) - len(wanted)
     groups = [[objects[index] for index in scan] for scan in group_scans([each.header for each in objects])]
     strangers, companions = _sort_others(objects)
-    return Sorting(
-        groups + strangers, wanted, [file for file in unread if file.refused], skipped + companions
-    )
+    refused = [file for file in unread if file.refused]
+    return Sorting(groups + strangers, wanted, refused, skipped + companions)
 
 
 def _sort_others(objects: list[DicomObject]) -> tuple[list[list[DicomObject]], Counter[str]]:

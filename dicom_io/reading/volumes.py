@@ -59,14 +59,8 @@ def _read(path: Path) -> Any:
                 if not voxels.read(1):
                     raise UnreadableError("it is truncated")
         image = reader.Execute()
-        if (
-            kind == "NiftiImageIO" and header.get("ITK_sform_corrected") == "YES"
-        ):  # it squares the axes wrongly
-            steps = np.array([header[f"srow_{axis}"].split()[:3] for axis in "xyz"], float) * [
-                [-1],
-                [-1],
-                [1],
-            ]
+        if header.get("ITK_sform_corrected") == "YES":  # it squares a NIfTI file's axes wrongly
+            steps = np.diag([-1, -1, 1]) @ np.array([header[f"srow_{a}"].split()[:3] for a in "xyz"], float)
             image.SetDirection((steps / np.linalg.norm(steps, axis=0)).ravel().tolist())
         return image
 
@@ -97,8 +91,8 @@ def _slices(image: Any) -> list[Slice]:
     spacing, directions = np.array(image.GetSpacing()), np.reshape(image.GetDirection(), (3, 3)).T
     through = _slice_axis(voxels.shape, spacing)
     across, down = (axis for axis in range(3) if axis != through)
-    in_plane = directions[[across, down]]
-    if abs(in_plane[0] @ in_plane[1]) > ORIENTATION_TOLERANCE:
+    along_row, along_column = vector(directions[across]), vector(directions[down])
+    if abs(directions[across] @ directions[down]) > ORIENTATION_TOLERANCE:
         raise UnreadableError("its rows and columns are not at right angles")
     if not all(PIXEL_SPACING_MM[0] <= spacing[axis] <= PIXEL_SPACING_MM[1] for axis in (across, down)):
         raise UnreadableError("its voxel size is not that of an MR image in millimetres")
@@ -108,9 +102,7 @@ def _slices(image: Any) -> list[Slice]:
         pixels[~(np.abs(pixels) < MAX_SIGNAL)] = 0  # NaN marks what was not imaged
         origin = vector(image.GetOrigin() + index * spacing[through] * directions[through])
         spacing_mm = float(spacing[down]), float(spacing[across])
-        found = Slice(
-            pixels, origin, vector(in_plane[0]), vector(in_plane[1]), spacing_mm, float(spacing[through])
-        )
+        found = Slice(pixels, origin, along_row, along_column, spacing_mm, float(spacing[through]))
         slices.append(reduced(found, voxels.size))
     zero_the_air([each.pixels for each in slices], inverted=False)
     return slices

@@ -1,7 +1,6 @@
 """The body model for the physicist: masks as NIfTI, closed surfaces as STL, and the SAR table as CSV."""
 
 import csv
-import struct
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -60,7 +59,7 @@ def _write_stl(path: Path, mesh: Mesh) -> None:
     triangles = np.zeros(len(corners), _STL_TRIANGLE)
     triangles["normal"], triangles["corners"] = normals / np.where(lengths > 0, lengths, 1), corners
     header = f"SPACE=LPS {ADVICE}".encode().ljust(_STL_HEADER_BYTES)[:_STL_HEADER_BYTES]
-    path.write_bytes(header + struct.pack("<I", len(triangles)) + triangles.tobytes())
+    path.write_bytes(header + len(triangles).to_bytes(4, "little") + triangles.tobytes())
 
 
 def _write_csv(path: Path, table: SarTable) -> None:

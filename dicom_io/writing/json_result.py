@@ -1,26 +1,30 @@
 """A result as the JSON object that `locate --json` prints."""
 
 from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
 from typing import Any
 
-from algorithms.result import Result
+import numpy as np
+
+from algorithms.result import ADVICE, Check, Result
 from dicom_io.scan import Origin
-from dicom_io.writing.body_json import body_json
 from dicom_io.writing.wording import statement_of
 
 _POSITION_KEYS = ("declared", "entry", "posture", "mismatch", "reason")
+_DECIMALS = 3  # a gram, a millilitre, a millimetre of height
+_NOT_IN_JSON = ("masks", "outlines")  # these are drawn, and written as NIfTI and STL
 
 
 def result_json(origin: Origin, result: Result) -> dict[str, Any]:
     """The same keys for every result, also that of a scan that was refused."""
     return {
-        **_fields(origin),
+        **_plain(origin),
         "status": result.status,
         "reason": result.reason,
         "position": {key: getattr(result.position, key) for key in _POSITION_KEYS},
         "checks": {name: verdict.value for name, verdict in result.verdicts.items()},
         "check_reasons": {name: check.reason for name, check in vars(result.checks).items()},
-        "verdict": None if result.status == "refused" else _fields(statement_of(result)),
+        "verdict": None if result.status == "refused" else _plain(statement_of(result)),
         "landmarks": {
             landmark.name: {
                 "point_mm": _tenths(landmark.point_mm),
@@ -29,14 +33,40 @@ def result_json(origin: Origin, result: Result) -> dict[str, Any]:
             for landmark in result.anatomy.landmarks
         },
         "regions": [{"name": region.name, "z_mm": _tenths(region.z_mm)} for region in result.anatomy.regions],
-        "criteria": result.anatomy.criteria and _fields(result.anatomy.criteria),
+        "criteria": _plain(result.anatomy.criteria),
         "body": body_json(result),
         "no_body_reason": result.no_body_reason,
     }
 
 
-def _fields(record: object) -> dict[str, Any]:
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(record).items()}
+def body_json(result: Result) -> dict[str, Any] | None:
+    """The figures of `result.body` under their own names, which carry the units. None without a model."""
+    if result.body is None:
+        return None
+    figures = _plain(result.body)
+    return {
+        **figures,
+        "weight_check": _check_json(result.checks.weight),
+        "size_check": _check_json(result.checks.size),
+        "sar": {"advice": ADVICE, **figures["sar"]},
+        "advice": ADVICE,
+    }
+
+
+def _check_json(check: Check) -> dict[str, Any]:
+    verdict = "not_typed" if check.declared is None else check.verdict.value
+    return {"verdict": verdict, "typed": _plain(check.declared), "reason": check.reason}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in fields(value) if f.name not in _NOT_IN_JSON}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic | float):
+        array = np.asarray(value)
+        return (array.astype(float).round(_DECIMALS) if array.dtype.kind == "f" else array).tolist()
+    return value
 
 
 def _tenths(values_mm: Iterable[float]) -> list[float]:

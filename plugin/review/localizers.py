@@ -4,7 +4,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from dicom_io.reading import ImageHeader, UnreadableError, read_header
+from dicom_io.reading import ImageHeader, UnreadableError, read_object
 from dicom_io.scan import PRODUCT
 from plugin.config import Localizers
 from plugin.localizers import may_count, may_count_by_sample
@@ -78,7 +78,7 @@ def _read(files: list[bytes], series: Series) -> list[_Image]:
     images = []
     for file in files:
         with suppress(UnreadableError):
-            header = read_header(file)
+            header = read_object(file).header
             if header.kind == "mr_image" and header.series_instance_uid == series.uid:
                 images.append(_Image(header, file))
     return images

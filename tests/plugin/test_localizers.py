@@ -8,7 +8,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from dicom_io.reading import ImageHeader, read_header
+from dicom_io.reading import ImageHeader, read_object
 from plugin.localizers import LocalizerRule, Sign, Skip, classify_exam, may_count, may_count_by_sample
 from tests.dicom_io.reading.images import classic, enhanced
 
@@ -170,7 +170,7 @@ def test_a_huge_object_is_skipped_without_its_frames_being_parsed():
     del image.PerFrameFunctionalGroupsSequence, image.PixelData
     image.save_as(file, enforce_file_format=True)
     unparsable = struct.pack("<HH2sHI", 0x5200, 0x9230, b"SQ", 0, 2**32 - 1) + b"\xff" * 2**21
-    header = read_header(file.getvalue() + unparsable)
+    header = read_object(file.getvalue() + unparsable).header
     assert (header.frames, header.over_limit) == (12_000, True) and "12,000 frames" in header.problem
     assert list(classify_exam([header], RULE).values()) == [Skip.TIME_SERIES]
 
@@ -209,11 +209,11 @@ def test_real_exams(shared, names):
 
 def test_real_series(shared):
     for folder in filter(lambda path: path.is_dir(), (shared / "localizers").iterdir()):
-        answers = classify_exam([read_header(path) for path in folder.iterdir()], RULE).values()
+        answers = classify_exam([read_object(path).header for path in folder.iterdir()], RULE).values()
         assert any(isinstance(answer, Sign) for answer in answers) != folder.name.startswith("x-"), (
             folder.name
         )
     reformat = (shared / "awkward/reformat_with_reference_image").iterdir()
-    assert list(classify_exam([read_header(path) for path in reformat], RULE).values()) == [
+    assert list(classify_exam([read_object(path).header for path in reformat], RULE).values()) == [
         Skip.PLANNING_PICTURE
     ]

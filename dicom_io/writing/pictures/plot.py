@@ -87,9 +87,8 @@ class BodyAxis:
             points = np.column_stack([self.x_of(z_mm), bottom - height * values / limit])
             runs = np.ma.clump_unmasked(np.ma.masked_invalid(values))  # type: ignore[no-untyped-call]
             canvas.curves([_visible(points[run]) for run in runs], each.colour, each.width)
-        self._draw_legend(
-            top - 15, [s for s, c in zip(series, curves, strict=True) if s.name and np.isfinite(c).any()]
-        )
+        shown = [s for s, c in zip(series, curves, strict=True) if s.name and np.isfinite(c).any()]
+        self._draw_legend(top - 15, shown)
         return bottom
 
     def _draw_legend(self, y: int, series: Sequence[Series]) -> None:

@@ -5,7 +5,7 @@ import pytest
 from algorithms.body import standard
 from algorithms.checks.possible import AGES_YEARS, BOUNDS
 from algorithms.proportions import LANDMARK_DEPTHS_MM
-from dicom_io.writing.body_json import body_json
+from dicom_io.writing.json_result import body_json
 from tests.algorithms.body.mannequin import MASS_KG, checked, whole_scan
 
 DOCS = Path(__file__).parents[3] / "docs"

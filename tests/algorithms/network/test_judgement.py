@@ -83,6 +83,33 @@ def test_both_directions_are_told_where_the_part_is_not():
     assert (found.headward, found.not_backward, found.placings) == (1, BACKS[1:], ())
 
 
+@pytest.mark.parametrize("depth", [60, 1760])
+def test_the_ends_of_the_body_are_placed_as_surely_as_its_middle(depth):
+    end, middle = (read_signs([view(each)]).part for each in (depth, 900))
+    assert end == pytest.approx(middle, rel=0.02)
+
+
+def test_a_stray_belief_in_the_trunk_does_not_let_feet_contradict_by_a_quarter_turn():
+    feet = view(1750, back=1)
+    torn = replace(feet, depth=0.7 * feet.depth + 0.3 * view(400).depth)
+    found = judged([torn] * 3 + [feet] * 3)
+    assert (found.headward, found.not_backward) == (1, ())
+
+
+def test_a_sure_part_with_an_unsure_level_gives_no_landmark():
+    views, doubting = [view(220)] * 3, replace(SHIPPED, level=Question(SHIPPED.level.weights, 1000.0))
+    [sure], [unsure] = (judged(views, calibration).placings for calibration in (SHIPPED, doubting))
+    assert "neck" in [landmark.name for landmark in sure.landmarks]
+    assert unsure.landmarks == ()
+
+
+def test_one_unfamiliar_view_raises_no_alarm_however_sure_it_is():
+    turned = {"headward": -1, "upright": 12, "back": 2}
+    known, strange = (judged([view(400, person=12, blur_mm=blur, **turned)]) for blur in (25, 3000))
+    assert (known.headward, BACKS[0] in known.not_backward) == (-1, True)
+    assert (strange.headward, BACKS[0] in strange.not_backward) == (None, False)
+
+
 def test_an_arm_gives_no_direction_and_a_thing_gives_nothing():
     assert isinstance(judged([view(1280, person=-8, arm=8, axial=axial) for axial in (False, True)]), LoneArm)
     assert judged([view(100, person=-8)] * 3) is None

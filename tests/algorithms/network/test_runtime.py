@@ -28,7 +28,7 @@ def rewritten(folder, metadata, keep=lambda name: True):
 
 
 def test_a_network_of_format_1_still_answers(tmp_path):
-    """It has the same graph but for the arm, and no calibration."""
+    """It has the same outputs but for the arm, and no calibration."""
     models = load_models(
         rewritten(tmp_path, {"scoutmark_format": "1"}, lambda name: not name.endswith("_arm"))
     )

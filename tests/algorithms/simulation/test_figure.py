@@ -4,7 +4,9 @@ import pytest
 from algorithms.result import LANDMARKS
 from algorithms.simulation.feet import simulate_feet
 from algorithms.simulation.figure import Build, simulate_figure
+from algorithms.simulation.knee import simulate_knees
 from algorithms.simulation.patient import simulated_scan
+from algorithms.simulation.tissues import Tissue
 
 
 @pytest.mark.parametrize(("size", "height_mm"), [(1.0, 1750), (0.5, 890)])
@@ -21,6 +23,16 @@ def test_feet_end_at_their_landmark_and_the_calf_goes_on(seed):
     assert 0 < feet.levels_mm["foot_end"] == filled_mm[0] - 2
     assert 55 < feet.levels_mm["ankle"] - feet.levels_mm["foot_end"] < 220
     assert feet.labels[-1].any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_knee_has_its_joint_line_at_the_landmark_and_its_calf_behind(seed):
+    knees = simulate_knees(np.random.default_rng(seed))
+    line = round(knees.levels_mm["knee"] / knees.voxel_mm)
+    marrow = (knees.labels == Tissue.MARROW).sum((1, 2))[line - 15 : line + 16]
+    assert abs(marrow.argmin() - 15) <= 2
+    muscle_y, bone_y = (np.nonzero(knees.labels[line - 50] == t)[0] for t in (Tissue.MUSCLE, Tissue.MARROW))
+    assert muscle_y.mean() > bone_y.mean()
 
 
 def test_a_wrong_entry_turns_the_body_inside_an_unchanged_header():

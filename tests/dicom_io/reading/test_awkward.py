@@ -13,7 +13,7 @@ from pydicom import uid
 
 from algorithms.geometry import Slice
 from algorithms.suppression import Suppression
-from dicom_io.reading import UnreadableError, group_scans, load_scan, read_header
+from dicom_io.reading import UnreadableError, group_scans, load_scan, read_object
 from dicom_io.reading.values import text
 from dicom_io.simulated import mr_datasets, save_datasets
 from tests.dicom_io.reading.images import (
@@ -31,7 +31,7 @@ LOSSLESS = [syntax for syntax in ENCODERS if syntax != uid.JPEGExtended12Bit]
 
 
 def one_scan(images):
-    assert len(group_scans([read_header(image) for image in images])) == 1
+    assert len(group_scans([read_object(image).header for image in images])) == 1
     return load_scan(images)
 
 
@@ -178,7 +178,7 @@ def test_two_enhanced_echoes_are_one_scan():
     second.update({"SeriesInstanceUID": "1.2", "SOPInstanceUID": "1.3", "SeriesNumber": 2})
     for image, echo_ms in ((first, 2.3), (second, 4.6)):
         image.SharedFunctionalGroupsSequence[0].MREchoSequence = item(EffectiveEchoTime=echo_ms)
-    assert read_header(second).echo_time_ms == 4.6
+    assert read_object(second).header.echo_time_ms == 4.6
     assert len(one_scan([first, second]).slices) == 6
 
 
@@ -235,7 +235,7 @@ def test_a_name_is_read_rightly_and_its_bytes_are_kept(terms, stored, name):
     other.SpecificCharacterSet, other.PatientName = terms, "#" * len(stored)
     other.save_as(file, enforce_file_format=True)
     data = file.getvalue().replace(b"#" * len(stored), stored)
-    assert read_header(data).patient_key == read_header(plain).patient_key
+    assert read_object(data).header.patient_key == read_object(plain).header.patient_key
     for source in (data, pydicom.dcmread(BytesIO(data))):
         header = load_scan([source]).header
         assert (text(header, "PatientName"), header.get_item("PatientName").value) == (name, stored)

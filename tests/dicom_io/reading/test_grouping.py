@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from dicom_io.reading import ImageHeader, group_scans, read_header
+from dicom_io.reading import ImageHeader, group_scans, read_object
 
 IMAGE = ImageHeader(
     kind="mr_image",
@@ -100,5 +100,5 @@ def test_a_repeat_with_the_same_series_number_stays_apart():
 
 def test_real_series_are_one_scan_each(shared):
     paths = sorted((shared / "localizers").glob("*/*"))
-    groups = group_scans([read_header(path) for path in paths])
+    groups = group_scans([read_object(path).header for path in paths])
     assert [len({paths[index].parent for index in group}) for group in groups] == [1] * 14

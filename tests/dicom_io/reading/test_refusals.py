@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pydicom import uid
 from pydicom.encaps import encapsulate, generate_frames
 
-from dicom_io.reading import UnreadableError, group_scans, load_scan, read_header, read_object
+from dicom_io.reading import UnreadableError, group_scans, load_scan, read_object
 from dicom_io.reading.limits import MAX_HEADER_BYTES, MAX_SEQUENCE_DEPTH
 from dicom_io.simulated import save_datasets
 from tests.dicom_io.reading.images import ENCODERS, assert_same, classic, compressed, enhanced, load, slices
@@ -152,7 +152,7 @@ def test_sequence_depth(tmp_path, defined_lengths):
 )
 def test_endless_headers(tmp_path, monkeypatch, element, limit):
     monkeypatch.setattr("dicom_io.reading.limits.MAX_ELEMENTS", 10_000)
-    header = read_header(with_element(tmp_path, element))
+    header = read_object(with_element(tmp_path, element)).header
     assert header.over_limit and f"the limit is {limit}" in header.problem
 
 

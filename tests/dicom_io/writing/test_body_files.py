@@ -9,7 +9,7 @@ from algorithms.body.surface import enclosed_volume_l
 from algorithms.result import ADVICE, Mesh
 from benchmarks.body_shapes import is_watertight
 from dicom_io.writing.body_files import write_body_files
-from dicom_io.writing.body_json import body_json
+from dicom_io.writing.json_result import body_json
 from tests.algorithms.body.mannequin import MASS_KG, checked, cropped, measured, whole_scan
 
 
