@@ -51,7 +51,7 @@ def network(
     folders: Folders,
     out: Out,
     seed: Seed = 0,
-    rounds: Annotated[int, typer.Option(min=1, help="Of about 34,000 images each.")] = 45,
+    rounds: Annotated[int, typer.Option(min=1, help="Of 34,000 images each, or 410,000 on a GPU.")] = 45,
     start: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A network.onnx to train on from.")
     ] = None,

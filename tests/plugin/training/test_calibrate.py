@@ -31,7 +31,8 @@ def test_a_wrong_vote_raises_the_thresholds_until_it_is_not_believed(network, up
     careful = with_thresholds(network.calibration, [upside_down])
     assert careful.entry.to_alarm == pytest.approx(-2 * careful.entry.vote(upside_down.signs.entry))
     assert weigh(upside_down.evidence, careful, vouched=False).headward is None
-    assert careful.posture == network.calibration.posture
+    for kind in Coverage:
+        assert careful.posture.for_scan(kind) == network.calibration.posture.for_scan(kind)
 
 
 def test_a_wrong_vote_in_one_plane_leaves_wide_scans_their_thresholds(network, upside_down):
