@@ -27,7 +27,7 @@ MIN_PATIENTS = 32  # so that eight are kept aside; fewer could not show a model 
 ASIDE_EVERY = 4  # patients
 MAX_SUSPECT_SHARE = 0.2  # of the scans: beyond it, the typed positions are no labels
 RATE = 0.04  # of the rate for fresh weights: enough for a new look, and too little to forget much
-ROUND_STEPS, SCANS_PER_ROUND, ROUNDS = 25, 25, (4, 60)  # the fewest and the most rounds
+ROUND_STEPS, SCANS_PER_ROUND, ROUNDS = 25, 40, (4, 60)  # the fewest and the most rounds
 SIMULATED_SCALE = 0.2  # of the simulated volumes of a whole training, on which the old answers are kept
 _REPORT_EVERY = 50  # scans
 
