@@ -89,7 +89,7 @@ def locate(
         typer.Option(metavar="METHOD", help="Of the body model: contour, distance_snake or gradient_snake."),
     ] = "contour",
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Use at most N cores.", show_default="all")
+        int | None, typer.Option(metavar="N", min=1, help="Use at most N processes.", show_default="all")
     ] = None,
 ) -> None:
     """Analyse files. The exit status is 0 when every scan was analysed, and 1 when one was refused."""

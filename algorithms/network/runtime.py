@@ -39,7 +39,7 @@ class Network:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the images are small, and the node runs a process for each core
+        options.intra_op_num_threads = 1  # the images are small, so several are read at once instead
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # memory stays flat
         try:
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])

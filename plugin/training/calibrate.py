@@ -45,7 +45,8 @@ def see(trials: Iterable[Trial], network: Network) -> Iterator[Seen]:
 def calibrate(seen: Sequence[Seen], fine_pixels: bool = True) -> Calibration:
     fitted = [one for one in seen if not one.trial.threshold_only]
     questions = {name: Question(_logistic(name, fitted)) for name in QUESTIONS}
-    return with_thresholds(Calibration(**questions, uncertainty_ratio=0.0, fine_pixels=fine_pixels), seen)
+    judging = with_thresholds(Calibration(**questions, uncertainty_ratio=1.0, fine_pixels=fine_pixels), seen)
+    return replace(judging, uncertainty_ratio=_uncertainty_ratio(judging, seen))
 
 
 def with_thresholds(calibration: Calibration, seen: Sequence[Seen]) -> Calibration:
@@ -60,7 +61,7 @@ def with_thresholds(calibration: Calibration, seen: Sequence[Seen]) -> Calibrati
             wrong = dict.fromkeys(wrong, max(wrong.values()))
         question = Question(question.weights, wrong.pop(Coverage.WIDE), wrong)
         calibration = replace(calibration, **{name: question})  # type: ignore[arg-type]
-    return replace(calibration, uncertainty_ratio=_uncertainty_ratio(calibration, seen))
+    return calibration
 
 
 def wrong_votes(name: str, seen: Seen, question: Question) -> list[float]:
@@ -121,10 +122,10 @@ def _logistic(name: str, seen: Sequence[Seen]) -> tuple[float, ...]:
 
 
 def _uncertainty_ratio(calibration: Calibration, seen: Sequence[Seen]) -> float:
-    """Enough for real scans, and for rendered ones, each on their own."""
+    """Enough for real scans, and for rendered ones, each on their own. The given ratio must be 1."""
     needed: dict[bool, list[float]] = {True: [], False: []}
     for one in (one for one in seen if not one.trial.repeats):
-        found = weigh(one.evidence, replace(calibration, uncertainty_ratio=1.0), vouched=False)
+        found = weigh(one.evidence, calibration, vouched=False)
         if not isinstance(found, Detection) or len(found.placings) != 1:
             continue
         levels, label_mm = one.trial.exact_levels_mm, one.trial.label_mm
@@ -138,4 +139,4 @@ def _uncertainty_ratio(calibration: Calibration, seen: Sequence[Seen]) -> float:
         for values in needed.values()
         if len(values) >= MIN_LANDMARKS
     ]
-    return round(float(max(calibration.uncertainty_ratio, LEAST_UNCERTAINTY_RATIO, *ratios)), 2)
+    return round(float(max([LEAST_UNCERTAINTY_RATIO, *ratios])), 2)

@@ -43,6 +43,8 @@ def test_a_site_gets_a_model_that_works_and_a_list_of_its_wrongly_typed_scans(tm
     models = load_models(tmp_path / "out")
     assert models.fingerprint != load_models().fingerprint
     assert models.network.calibration.entry.to_alarm >= load_models().network.calibration.entry.to_alarm
+    # A site's scans have no levels, and a few simulated bodies would widen the intervals at random.
+    assert models.network.calibration.uncertainty_ratio == load_models().network.calibration.uncertainty_ratio
     result = analyse(scans[3], Declared("HFS"), models)
     assert result.position.possible == ("FFP",)
     assert "lung_apex" in [landmark.name for landmark in result.anatomy.landmarks]
