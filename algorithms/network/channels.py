@@ -11,6 +11,7 @@ FINE_PIXEL_MM, FINE_FIELD_MM = 2.5, 240.0  # a field up to this size is also rea
 CELL_PIXELS = 4  # the network answers for each cell, or row of cells, of this size
 BLOCK_PIXELS = 16  # its input is padded to a multiple of this
 CHANNELS = 4
+SIGNAL_GAIN, RELATIVE_GAIN = 1.5, 0.7  # what typical tissue gives in the first two channels
 _SURROUND_PIXELS = 15  # 60 mm: coil fall-off is slower than this, anatomy faster
 _DARK_RATIO = 0.06  # of the typical signal; keeps noise in the air from being raised to tissue
 
@@ -29,8 +30,8 @@ def channels(pixels: Floats, imaged: Mask, axial: bool, pixel_mm: float) -> Floa
     surround = both[0] / np.maximum(both[1], 1e-3)
     padded = [-(-size // BLOCK_PIXELS) * BLOCK_PIXELS for size in (rows, columns)]
     result = np.zeros((CHANNELS, *padded), np.float32)
-    result[0, :rows, :columns] = 1.5 * np.sqrt(np.minimum(signal, 4))
-    result[1, :rows, :columns] = np.minimum(signal / (surround + _DARK_RATIO), 4) * 0.7
+    result[0, :rows, :columns] = SIGNAL_GAIN * np.sqrt(np.minimum(signal, 4))
+    result[1, :rows, :columns] = np.minimum(signal / (surround + _DARK_RATIO), 4) * RELATIVE_GAIN
     result[2, :rows, :columns] = imaged * (1.0 if pixel_mm < PIXEL_MM else 0.5)
     result[3, :rows, :columns] = imaged * (0.5 if axial else -0.5)
     return result

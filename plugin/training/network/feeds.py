@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from algorithms.network.channels import RELATIVE_GAIN, SIGNAL_GAIN
 from plugin.training.network.samples import batches
 from plugin.training.network.sheets import Sheets
 from plugin.training.network.volumes import Source
@@ -76,13 +77,14 @@ def varied(batch: Batch, generator: torch.Generator) -> Batch:
     """
     image = batch["image"]
     dice = torch.rand((6, len(image), 1, 1), generator=generator, device=image.device)
-    signal, relative = image[:, 0] / 1.5, image[:, 1] / 0.7  # 1 is typical, in `channels`
+    signal, relative = image[:, 0] / SIGNAL_GAIN, image[:, 1] / RELATIVE_GAIN
     texture = torch.where(signal > 0.4, relative.clamp(0.3, 2.5), 1).roll(1, 0).flip(2)
     factor = texture ** ((2 * dice[0] - 1) * _TEXTURE_POWER * (dice[1] < _TEXTURED_SHARE))
     grain = torch.randn(signal.shape, generator=generator, device=image.device)
     factor = factor * torch.exp(grain * _GRAIN * dice[4] ** 2)
     gamma, gain = 0.85 + 0.3 * dice[2], 0.9 + 0.2 * dice[3]
-    both = torch.stack([1.5 * gain * signal**gamma * factor.sqrt(), 0.7 * relative**gamma * factor], 1)
+    signal = SIGNAL_GAIN * gain * signal**gamma * factor.sqrt()
+    both = torch.stack([signal, RELATIVE_GAIN * relative**gamma * factor], 1)
     batch = batch | {"image": torch.cat([both, image[:, 2:]], 1)}
     right, down, left, up, through = batch["back"].unbind(1)
     mirrored = {key: batch[key].flip(-1) for key in ("image", "parts", "parts_weight")}
